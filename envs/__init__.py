@@ -1,0 +1,21 @@
+"""Importing this package registers every physzoo env with Gymnasium, and loads nothing heavy."""
+
+import pkgutil
+
+import gymnasium
+
+from envs.errors import UserError
+
+__all__ = ["UserError"]
+
+# Many projects keep a folder of their own called envs/, with no __init__.py. Do not hide it.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+for _name, _setup in {
+    "BallWithin": "ball_within_template",
+    "BallCross": "ball_cross_template",
+    "TwoBallsWithin": "two_balls_within_template",
+    "TwoBallsCross": "two_balls_cross_template",
+    "Tools": "ball_phyre_to_tools",
+}.items():
+    gymnasium.register(f"phyre/{_name}-v0", "envs.phyre.env:PhyreEnv", kwargs={"setup": _setup})

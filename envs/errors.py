@@ -1,0 +1,40 @@
+"""Mistakes that a user can correct."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral
+
+__all__ = ["UserError"]
+
+_LISTED_IN_FULL = 12
+
+
+class UserError(ValueError):
+    """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
+
+
+def unknown(what: str, name: object, valid: Iterable[object]) -> UserError:
+    """The error for a name that does not exist, with the nearest ones that do."""
+    names = {str(option).lower(): str(option) for option in valid}
+    message = f"Unknown {what} {name!r}."
+    if not names:
+        return UserError(f"{message} There are none to choose from.")
+    if len(names) > _LISTED_IN_FULL:
+        nearest = difflib.get_close_matches(str(name).lower(), names, n=3, cutoff=0)
+        return UserError(f"{message} Nearest: {', '.join(names[key] for key in nearest)}.")
+    if close := difflib.get_close_matches(str(name).lower(), names, n=1):
+        message += f" Did you mean {names[close[0]]}?"
+    return UserError(f"{message} Valid: {', '.join(names.values())}.")
+
+
+def check_choice(what: str, value: object, valid: Iterable[object]) -> None:
+    options = list(valid)
+    if value not in options:
+        raise unknown(what, value, options)
+
+
+def check_integer(what: str, value: object, low: int, high: int | None = None) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or int(value) < low or (high is not None and int(value) > high):  # type: ignore[call-overload]
+        bounds = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+        raise UserError(f"{what} must be a whole number {bounds}, not {value!r}.")

@@ -1,0 +1,74 @@
+"""Numba settings shared by every kernel, and a disk cache that cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from envs.progress import notify
+from envs.storage import home
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they do without Numba's reference counting (`_nrt`). There is no
+# fastmath: it would reorder float operations, and chaotic scenes amplify the last bit.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "nogil": True, "no_cfunc_wrapper": True}
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True}
+
+
+def compiled(function: _Function) -> _Function:
+    """A function that only other compiled functions call."""
+    return cast(_Function, numba.njit(function, forceinline=False, **_INTERNAL))
+
+
+def inlined(function: _Function) -> _Function:
+    """As `compiled`, and always merged into its caller."""
+    return cast(_Function, numba.njit(function, forceinline=True, **_INTERNAL))
+
+
+def cached_under(version: str) -> Callable[[_Function], _Function]:
+    """Marks a function that Python calls. Its machine code is kept on disk under `version`.
+
+    Numba alone watches only the function's own file, and would miss a change to a callee, so pass
+    the `source_hash` of all that it uses.
+    """
+
+    def entry_point(function: _Function) -> _Function:
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(home("compiled", f"{version}-{source_hash(Path(__file__))}"))
+        try:
+            dispatcher = numba.njit(function, cache=True, **_OPTIONS)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+        _notice.entry_points.add(dispatcher)
+        return cast(_Function, dispatcher)
+
+    return entry_point
+
+
+def source_hash(*sources: Path) -> str:
+    texts = [source.read_text(encoding="utf-8") for source in sorted(sources)]
+    return hashlib.sha256("".join(texts).encode()).hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):
+    """Says, once, why the first use is slow."""
+
+    def __init__(self) -> None:
+        self.entry_points: set[object] = set()
+        self._shown = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self._shown and started.data["dispatcher"] in self.entry_points:
+            self._shown = True
+            notify("Compiling the simulator. This takes up to a minute, on first use only.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+_notice = _CompileNotice()
+event.register("numba:compile", _notice)

@@ -1,0 +1,21 @@
+"""PHYRE (Bakhtin et al. 2019): tasks, simulation and outcome tables. See `docs/phyre.md`."""
+
+from envs.phyre.actions import NO_BALL, standard_actions
+from envs.phyre.motion import Rollout
+from envs.phyre.rules import Status
+from envs.phyre.simulation import load_task, outcomes, rollout
+from envs.phyre.tables import OutcomeTable
+from envs.phyre.task import Body, Task
+
+__all__ = [
+    "NO_BALL",
+    "Body",
+    "OutcomeTable",
+    "Rollout",
+    "Status",
+    "Task",
+    "load_task",
+    "outcomes",
+    "rollout",
+    "standard_actions",
+]

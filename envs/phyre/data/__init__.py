@@ -1,0 +1,1 @@
+"""The official tasks, folds and published solutions."""

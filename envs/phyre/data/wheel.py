@@ -1,0 +1,65 @@
+"""Gets the official `phyre` wheel, which holds the tasks and the reference simulator."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from envs.errors import UserError
+from envs.progress import notify
+from envs.storage import home
+
+VERSION = "0.2.2"
+SETTING = "PHYSZOO_PHYRE_WHEEL"
+FILE_NAME = f"phyre-{VERSION}-cp39-none-manylinux1_x86_64.whl"
+SHA256 = "cf865c34aa8252e4d9445ab6440439651c308fe12999217c5e16f048198dd56f"
+_DOWNLOAD = (
+    "pip download --no-deps --only-binary=:all: --python-version 3.9 "
+    f"--platform manylinux1_x86_64 phyre=={VERSION}"
+)
+_DOWNLOAD_TIMEOUT = 600  # seconds
+
+
+def official_wheel() -> Path:
+    """The checked wheel: the one that `$PHYSZOO_PHYRE_WHEEL` names, or else a download."""
+    if named := os.environ.get(SETTING):
+        path = Path(named).expanduser()
+        if not path.is_file():
+            raise UserError(
+                f"{SETTING} names {path}, which is not a file. Get it with: {_DOWNLOAD}"
+            )
+        return _checked(path)
+    path = home("phyre") / FILE_NAME
+    if not path.exists():
+        _download(path)
+    return _checked(path)
+
+
+def _download(path: Path) -> None:
+    notify("Downloading the official PHYRE tasks (16 MB), on first use only.")
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        command = [sys.executable, "-m", *_DOWNLOAD.split(), "--no-input", "--dest", scratch]
+        try:
+            pip = subprocess.run(command, capture_output=True, text=True, timeout=_DOWNLOAD_TIMEOUT)
+            cause = (pip.stderr.strip() or "pip gave no wheel").splitlines()[-1]
+        except subprocess.TimeoutExpired:
+            cause = "pip timed out"
+        downloaded = Path(scratch, FILE_NAME)
+        if not downloaded.exists():
+            raise UserError(
+                f"Could not download the PHYRE tasks ({cause}).\n"
+                f"Run `{_DOWNLOAD}` where there is a network, and set {SETTING} to that file."
+            )
+        _checked(downloaded).replace(path)
+
+
+def _checked(path: Path) -> Path:
+    with path.open("rb") as wheel:
+        if hashlib.file_digest(wheel, "sha256").hexdigest() != SHA256:
+            raise UserError(
+                f"{path} is not the official wheel: its SHA-256 differs.\n"
+                f"Get {FILE_NAME} with `{_DOWNLOAD}`, and set {SETTING} to it."
+            )
+    return path

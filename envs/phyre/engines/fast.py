@@ -1,0 +1,142 @@
+"""The `fast` engine, and the `plain` one: the same kernel with every shortcut off."""
+
+import functools
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from envs.errors import UserError
+from envs.phyre import kernel
+from envs.phyre.actions import have_room
+from envs.phyre.geometry import CACHED_TASKS, obstacles_of
+from envs.phyre.kernel.assembly import assemble
+from envs.phyre.kernel.layout import CHECKPOINT, MAX_CONTACTS, SCENE_BYTES, WORLD
+from envs.phyre.kernel.tracing import trace
+from envs.phyre.kernel.verdicts import RECORDING_LENGTH, decide
+from envs.phyre.motion import CONTACT_EVENT, Rollout
+from envs.phyre.rules import MAX_BALLS, WALL_COUNT, Status
+from envs.phyre.task import Task
+
+_WORTH_RECORDING = 8  # actions that repay one run of the scene without a ball
+_WORTH_A_THREAD = 32  # actions
+_CHUNK = 2048  # actions per call of the kernel, which Ctrl-C cannot interrupt
+_NO_TOUCHING = np.zeros((0, 0, 0), np.bool_)
+
+
+class _Workspace(threading.local):
+    """Memory that a thread reuses from call to call."""
+
+    def __init__(self) -> None:
+        self.bytes = np.zeros(WORLD.itemsize, np.uint8)
+        self.worlds = self.bytes.view(WORLD)
+        self.shortcuts, self.crowded = self.worlds["shortcuts"], self.worlds["crowded"]
+        self.checkpoints = np.zeros(2, CHECKPOINT)
+        self.recording = np.zeros(RECORDING_LENGTH, CHECKPOINT)
+
+
+_workspace = _Workspace()
+
+
+class KernelEngine:
+    def __init__(self, *, shortcuts: bool) -> None:
+        self._shortcuts = shortcuts
+        self.version = f"{'fast' if shortcuts else 'plain'}-{kernel.VERSION}"
+
+    def statuses(self, task: Task, balls: np.ndarray, threads: int) -> np.ndarray:
+        valid = have_room(obstacles_of(task), balls)
+        statuses = np.zeros(len(balls), np.int8)
+        if len(playable := balls[valid]):
+            statuses[valid] = np.where(
+                self._solved(task, playable, threads), Status.SOLVED.value, Status.NOT_SOLVED.value
+            )
+        return statuses
+
+    def rollout(
+        self, task: Task, balls: np.ndarray, *, steps: int, stride: int, contacts: bool
+    ) -> Rollout | None:
+        if not have_room(obstacles_of(task), balls[None])[0]:
+            return None
+        worlds, slots = self._load(task), _assembled(task)[1]
+        shown = slots[WALL_COUNT : len(slots) - MAX_BALLS + len(balls)]
+        states = np.empty((steps // stride + 2 if stride else 1, len(shown), 6), np.float32)
+        touching = _NO_TOUCHING
+        if contacts:
+            touching = np.zeros((steps + 1, worlds["mover_count"][0], len(slots)), np.bool_)
+        frames, steps, longest_touch = trace(worlds, balls, steps, stride, shown, states, touching)
+        _check_crowding(task)
+        return Rollout(
+            task,
+            balls,
+            steps,
+            longest_touch,
+            poses=states[:frames, :, :3],
+            final_poses=states[frames, :, :3],
+            velocities=states[:frames, :, 3:],
+            contacts=_events(touching[: steps + 1], slots) if contacts else None,
+        )
+
+    def _solved(self, task: Task, balls: np.ndarray, threads: int) -> np.ndarray:
+        if len(balls) < _WORTH_RECORDING:
+            return self._decide(task, balls)
+        distinct, copies = balls, np.arange(len(balls))
+        if self._shortcuts:
+            rows = balls.reshape(len(balls), -1).view(f"V{balls[0].nbytes}")[:, 0]
+            _, firsts, copies = np.unique(rows, return_index=True, return_inverse=True)
+            distinct = balls[firsts]
+        threads = max(1, min(threads, len(distinct) // _WORTH_A_THREAD))
+        count = threads * -(-len(distinct) // (threads * _CHUNK))
+        chunks = [np.ascontiguousarray(distinct[first::count]) for first in range(count)]
+        run = map if threads == 1 else _pool(threads).map
+        solved = np.empty(len(distinct), np.bool_)
+        for first, verdicts in enumerate(run(functools.partial(self._decide, task), chunks)):
+            solved[first::count] = verdicts
+        return solved[copies]
+
+    def _decide(self, task: Task, balls: np.ndarray) -> np.ndarray:
+        shared = self._shortcuts and len(balls) >= _WORTH_RECORDING
+        recording = _workspace.recording[: RECORDING_LENGTH if shared else 0]
+        solved = np.empty(len(balls), np.bool_)
+        decide(self._load(task), balls, _workspace.checkpoints, recording, solved)
+        _check_crowding(task)
+        return solved
+
+    def _load(self, task: Task) -> np.ndarray:
+        _workspace.bytes[:SCENE_BYTES] = _assembled(task)[0]
+        _workspace.shortcuts[0] = self._shortcuts
+        return _workspace.worlds
+
+
+@functools.lru_cache(CACHED_TASKS)
+def _assembled(task: Task) -> tuple[np.ndarray, np.ndarray]:
+    worlds, slots = assemble(task)
+    return worlds.view(np.uint8)[:SCENE_BYTES].copy(), slots
+
+
+@functools.cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "phyre")
+
+
+# A forked child has the pools but not their threads.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def _check_crowding(task: Task) -> None:
+    if _workspace.crowded[0]:
+        raise UserError(
+            f"Task {task.id!r} brings over {MAX_CONTACTS} pairs of shapes close together at once. "
+            "Use fewer shapes, or spread them out."
+        )
+
+
+def _events(touching: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    listed = np.argsort(slots)
+    names = np.where(listed < WALL_COUNT, -1 - listed, listed - WALL_COUNT)
+    before, movers, others = np.nonzero(touching[1:] != touching[:-1])
+    events = np.empty(len(before), CONTACT_EVENT)
+    events["step"], events["body"], events["other"] = before + 1, names[movers], names[others]
+    events["began"] = touching[before + 1, movers, others]
+    return events

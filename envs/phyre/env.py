@@ -1,0 +1,276 @@
+"""PHYRE as a Gymnasium env."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from envs.errors import UserError, check_choice, check_integer, unknown
+from envs.phyre import observations, video
+from envs.phyre.actions import NO_BALL
+from envs.phyre.data import catalog
+from envs.phyre.data.folds import ACTION_TIERS, FOLDS, SPLITS, load_fold
+from envs.phyre.engines import get_engine
+from envs.phyre.geometry import geometry_of
+from envs.phyre.motion import Rollout
+from envs.phyre.rules import (
+    BALLS_PER_TIER,
+    MAX_ATTEMPTS,
+    MAX_STEPS,
+    SCENE_SIZE,
+    STEPS_TO_SOLVE,
+    Status,
+)
+from envs.phyre.scoring import auccess
+from envs.phyre.simulation import TaskSource, load_task, rollout
+from envs.phyre.task import Task, template_of
+
+PATH_STRIDE = 10  # steps between the points of a path
+_MAX_IMAGE_SIZE = 1024
+
+Observation = dict[str, np.ndarray]
+
+
+class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
+    """An episode is one task, and a step is one attempt at it.
+
+    Actions:
+        For each ball, its x, y and radius in [0, 1]. `envs.phyre.NO_BALL` runs the scene untouched,
+        for the price of one attempt. An invalid action uses none.
+
+    Observations:
+        `objects` (a row per shape) or `pixels` (the upright scene), and `attempts`, the latest first.
+
+    Reward:
+        1 for the attempt that solves the task, else 0.
+
+    End:
+        Terminated when solved. Truncated after `max_attempts` valid or `max_invalid` invalid actions.
+
+    `docs/phyre.md` lists the keywords, the columns of the observations and the keys of `info`.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": ["rgb_array"],
+        "render_fps": video.FRAMES_PER_SECOND,
+        "scores": ["auccess"],
+        "groups": ["template"],
+    }
+
+    def __init__(
+        self,
+        setup: str,
+        *,
+        fold: int = 0,
+        split: str = "train",
+        obs_mode: str = "objects",
+        image_size: int = SCENE_SIZE,
+        engine: str = "fast",
+        max_attempts: int = MAX_ATTEMPTS,
+        max_invalid: int = 2000,
+        paths: bool = False,
+        tasks: TaskSource | Sequence[TaskSource] | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        check_choice("eval setup", setup, ACTION_TIERS)
+        check_integer("fold", fold, 0, FOLDS - 1)
+        check_choice("split", split, SPLITS)
+        check_choice("obs_mode", obs_mode, ("objects", "pixels"))
+        check_integer("image_size", image_size, 8, _MAX_IMAGE_SIZE)
+        check_integer("max_attempts", max_attempts, 1)
+        check_integer("max_invalid", max_invalid, 1)
+        check_choice("value of paths", paths, (True, False))
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        self._engine_version = get_engine(engine).version
+        self.tier, self.engine, self.render_mode = ACTION_TIERS[setup], engine, render_mode
+        self._split, self._obs_mode, self._image_size = split, obs_mode, image_size
+        self._max_attempts, self._max_invalid, self._paths = max_attempts, max_invalid, paths
+
+        self._own_tasks = {} if tasks is None else _by_id(tasks)
+        self.task_ids: tuple[str, ...] = tuple(self._own_tasks) or getattr(
+            load_fold(setup, fold), split
+        )
+        self._rows = max(
+            [observations.OBJECT_ROWS, *(t.shape_count for t in self._own_tasks.values())]
+        )
+        self._balls = BALLS_PER_TIER[self.tier]
+        self.action_space = spaces.Box(0, 1, (3 * self._balls,), np.float32)
+        scene_space = observations.objects_space(self._rows)
+        if obs_mode == "pixels":
+            scene_space = spaces.Box(0, 255, (image_size, image_size, 3), np.uint8)
+        self._attempts_space = observations.attempts_space(3 * self._balls)
+        self.observation_space = spaces.Dict(  # type: ignore[assignment]
+            {obs_mode: scene_space, "attempts": self._attempts_space}
+        )
+        self._task: Task | None = None
+
+    @property
+    def task(self) -> Task:
+        """The task of the present episode."""
+        if self._task is None:
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
+        return self._task
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        for key in options or {}:
+            check_choice("reset option", key, ["task_id"])
+        task_id = (options or {}).get("task_id")
+        if task_id is None:
+            task_id = self.task_ids[self.np_random.integers(len(self.task_ids))]
+        self._task = self._find(task_id)
+        if self._obs_mode == "objects":
+            self._scene = observations.encode_objects(self._task, self._rows)
+        else:
+            self._scene = observations.encode_pixels(self._task, self._image_size)
+        self._recent = np.zeros(self._attempts_space.shape, np.float32)
+        self._attempts = self._invalid = 0
+        self._last_valid_action: np.ndarray | None = None
+        self._last_status: Status | None = None
+        poses = geometry_of(self._task).poses
+        self._unmoved = Rollout(self._task, np.empty((0, 3)), 0, 0, poses[None], poses)
+        return self._observation(), self._info(False)
+
+    def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        task, action = self.task, self._checked(action)
+        if any(self._ending()):
+            raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
+        stride = PATH_STRIDE if self._paths else 0
+        motion = rollout(task, action, stride=stride, contacts=False, engine=self.engine)
+        if motion is None:
+            motion, status = self._unmoved, Status.INVALID
+            self._invalid += 1
+        else:
+            status, self._last_valid_action = motion.status, action
+            self._attempts += 1
+        self._last_status = status
+
+        solved, exhausted = self._ending()
+        distance = motion.goal_distance
+        info = self._info(solved)
+        info.update(status=int(status), goal_distance=distance, longest_touch=motion.longest_touch)
+        if self._paths:
+            info["paths"] = self._padded_paths(motion)
+        self._recent[1:] = self._recent[:-1]
+        self._recent[0, : len(action)] = np.fmin(np.fmax(action, 0), 1)
+        self._recent[0, len(action) :] = (
+            status,
+            min(distance / SCENE_SIZE, 1),
+            motion.longest_touch / STEPS_TO_SOLVE,
+            self._attempts / self._max_attempts,
+        )
+        return self._observation(), float(solved), solved, exhausted, info
+
+    def render(self) -> np.ndarray | None:
+        """The upright scene, with the balls of the last valid attempt where they were placed."""
+        if self.render_mode is None:
+            return None
+        image: np.ndarray = (self._replay(MAX_STEPS) or self._unmoved).images()[0]
+        return image
+
+    def render_motion(self) -> list[np.ndarray]:
+        """Video frames of the last step; none if its action was invalid."""
+        if self._last_status in (None, Status.INVALID) or not (
+            motion := self._replay(video.STRIDE)
+        ):
+            return []
+        return video.attempt_frames(motion, self._attempts)
+
+    def solutions(self, task_id: str) -> np.ndarray:
+        """The solving actions that PHYRE's authors published, for a task of this env's split only."""
+        if task_id not in self.task_ids:
+            raise UserError(f"Task {task_id!r} is not in this env's {self._split} split.")
+        return catalog.published_solutions(self._find(task_id), self._balls)
+
+    def list_cases(self) -> dict[str, dict[str, Any]]:
+        # Templates take turns, so that the first few cases are a fair sample.
+        seen: Counter[str] = Counter()
+        turns = {}
+        for task_id in self.task_ids:
+            seen[template_of(task_id)] += 1
+            turns[task_id] = seen[template_of(task_id)]
+        return {task_id: {"task_id": task_id} for task_id in sorted(turns, key=turns.__getitem__)}
+
+    def training_kwargs(self) -> dict[str, Any]:
+        split = "trainval" if self._split == "test" else "train"
+        return {"split": split, "tasks": None, "engine": "fast"}
+
+    def provenance(self) -> dict[str, Any]:
+        digests = {task.id: task.digest() for task in self._own_tasks.values()}
+        return {"engine": self._engine_version} | ({"tasks": digests} if digests else {})
+
+    def _find(self, task_id: str) -> Task:
+        if not self._own_tasks:
+            return catalog.load_task(str(task_id))
+        if task_id not in self._own_tasks:
+            raise unknown("task", task_id, self._own_tasks)
+        return self._own_tasks[task_id]
+
+    def _checked(self, action: np.ndarray) -> np.ndarray:
+        try:
+            numbers = np.array(action, np.float64)
+        except (TypeError, ValueError):
+            numbers = np.empty(0)
+        if numbers.shape == self.action_space.shape:
+            return numbers
+        if np.array_equal(numbers, NO_BALL):
+            return np.tile(numbers, self._balls)
+        raise UserError(
+            f"An action here is {3 * self._balls} numbers (x, y and radius per ball), not {action!r}."
+        )
+
+    def _ending(self) -> tuple[bool, bool]:
+        solved = self._last_status == Status.SOLVED
+        exhausted = self._attempts >= self._max_attempts or self._invalid >= self._max_invalid
+        return solved, exhausted and not solved
+
+    def _observation(self) -> Observation:
+        return {self._obs_mode: self._scene.copy(), "attempts": self._recent.copy()}
+
+    def _info(self, solved: bool) -> dict[str, Any]:
+        info = {
+            "task_id": self.task.id,
+            "template": self.task.template,
+            "attempts": self._attempts,
+            "is_success": solved,
+            "auccess": auccess(self._attempts if solved else None),
+        }
+        if self._invalid >= self._max_invalid:
+            info["outcome"] = "invalid_actions"
+        return info
+
+    def _padded_paths(self, motion: Rollout) -> np.ndarray:
+        """One shape for every task and attempt, which vector envs need."""
+        paths = np.zeros((MAX_STEPS // PATH_STRIDE, self._rows + self._balls, 3), np.float32)
+        bodies, frames = len(self.task.bodies), len(motion.poses)
+        for columns, own in (
+            (slice(bodies), slice(bodies)),
+            (slice(self._rows, self._rows + len(motion.balls)), slice(bodies, None)),
+        ):
+            paths[:frames, columns] = motion.poses[:, own]
+            paths[frames:, columns] = motion.final_poses[own]
+        return paths
+
+    def _replay(self, stride: int) -> Rollout | None:
+        task, action = self.task, self._last_valid_action
+        if action is None:
+            return None
+        return rollout(task, action, stride=stride, contacts=False, engine=self.engine)
+
+
+def _by_id(sources: TaskSource | Sequence[TaskSource]) -> dict[str, Task]:
+    single = isinstance(sources, str | os.PathLike | Mapping) or not isinstance(sources, Sequence)
+    tasks = [load_task(source) for source in ([sources] if single else sources)]  # type: ignore[arg-type, union-attr]
+    if not tasks:
+        raise UserError("tasks is empty. Name at least one, or leave it out for the fold's own.")
+    for task_id, count in Counter(task.id for task in tasks).items():
+        if count > 1:
+            raise UserError(f"{count} tasks have the id {task_id!r}. Give each its own.")
+    return {task.id: task for task in tasks}

@@ -1,0 +1,57 @@
+"""Saves a world, and brings chosen movers back from a saved one. Sets of movers are bit masks."""
+
+from envs.jit import compiled
+from envs.phyre.kernel.broad_phase import make_room, overlap
+from envs.phyre.kernel.layout import Checkpoint, World
+
+
+@compiled
+def save(world: World, checkpoint: Checkpoint, movers: int) -> None:
+    """Also starts the movers' trails afresh."""
+    checkpoint.step, checkpoint.streak = world.step, world.streak
+    for mover in range(world.mover_count):
+        if movers >> mover & 1:
+            body = checkpoint.bodies[mover] = world.bodies[mover]
+            for index in range(body.first_shape, body.end_shape):
+                checkpoint.boxes[index] = world.trails[index] = world.boxes[index]
+    checkpoint.contact_count = world.contact_count
+    for index in range(world.contact_count):
+        checkpoint.contacts[index] = world.contacts[index]
+
+
+@compiled
+def admit(world: World, checkpoint: Checkpoint, movers: int) -> None:
+    """Adds the movers as they were, with their contacts. They must have none with other movers."""
+    for mover in range(world.mover_count):
+        if movers >> mover & 1:
+            body = world.bodies[mover] = checkpoint.bodies[mover]
+            for index in range(body.first_shape, body.end_shape):
+                world.boxes[index] = world.trails[index] = checkpoint.boxes[index]
+                world.shapes[index].moved = (
+                    checkpoint.step == 0
+                )  # the first pairs are yet to be found
+    for index in range(checkpoint.contact_count):
+        contact = checkpoint.contacts[index]
+        if movers >> min(contact.body_a, contact.body_b) & 1:
+            world.contacts[make_room(world, contact.rank)] = contact
+    if movers >> world.subject & 1:
+        world.streak = checkpoint.streak
+    world.step = checkpoint.step
+
+
+@compiled
+def crossed_trails(world: World, present: int, checkpoint: Checkpoint, absent: int) -> int:
+    """The absent movers whose recorded trails overlap the trail of a present one."""
+    crossed = 0
+    for mover in range(world.mover_count):
+        if not present >> mover & 1:
+            continue
+        for other in range(world.mover_count):
+            if not absent >> other & 1:
+                continue
+            body, recorded = world.bodies[mover], world.bodies[other]
+            for own in range(body.first_shape, body.end_shape):
+                for index in range(recorded.first_shape, recorded.end_shape):
+                    if overlap(world.trails[own], checkpoint.trails[index]):
+                        crossed |= 1 << other
+    return crossed

@@ -1,0 +1,98 @@
+"""Recognises a scene in which nothing more will happen: all is asleep, or rolling with room to spare."""
+
+import numpy as np
+
+from envs.jit import compiled, inlined
+from envs.phyre.kernel.broad_phase import overlap
+from envs.phyre.kernel.constants import (
+    LEVEL_SLOPE,
+    ROLLING_MARGIN,
+    ROLLING_OVERSHOOT,
+    ROLLING_SLIP,
+    TIME_STEP,
+    ZERO,
+)
+from envs.phyre.kernel.layout import FACE_OF_A, Checkpoint, World
+from envs.phyre.kernel.motion import frame_of, vertex_after
+from envs.phyre.kernel.vectors import greater, lesser, to_world
+
+
+@compiled
+def nothing_meets(
+    world: World, present: int, recorded: Checkpoint, absent: int, steps: int
+) -> bool:
+    """Whether the present movers surely touch nothing new for so many steps."""
+    for mover in range(world.mover_count):
+        body = world.bodies[mover]
+        if not body.awake:
+            for index in range(body.first_shape, body.end_shape):
+                world.ways[index] = world.boxes[index]
+        elif not _rolls_freely(world, mover, steps):
+            return False
+    for index in range(world.shape_count):
+        owner = world.shapes[index].body
+        if owner >= world.mover_count or not present >> owner & 1:
+            continue
+        for other in range(world.shape_count):
+            its_owner = world.shapes[other].body
+            if its_owner >= world.mover_count or its_owner == owner:
+                continue
+            if absent >> its_owner & 1:
+                if overlap(world.ways[index], recorded.trails_ahead[other]):
+                    return False
+            elif world.bodies[owner].awake and overlap(world.ways[index], world.ways[other]):
+                return False
+    return True
+
+
+@inlined
+def _rolls_freely(world: World, mover: int, steps: int) -> bool:
+    """Whether a ball rolls on level static ground that is clear ahead. Notes the way that it needs.
+
+    Such a ball only slows down, so its present speed bounds how far it gets.
+    """
+    body, support = world.bodies[mover], -1
+    if not body.round or abs(body.velocity.imag) > ROLLING_SLIP:
+        return False
+    radius = world.shapes[body.first_shape].radius
+    if abs(body.velocity.real + body.spin * radius) > ROLLING_SLIP + ROLLING_SLIP * abs(body.spin):
+        return False
+    for index in range(world.contact_count):
+        contact = world.contacts[index]
+        if contact.count and mover in (contact.body_a, contact.body_b):
+            if support >= 0 or contact.kind != FACE_OF_A or contact.body_a < world.mover_count:
+                return False
+            support = index
+    if support < 0:
+        return False
+
+    travel = body.velocity.real * TIME_STEP * np.float32(steps) * ROLLING_OVERSHOOT
+    first = body.center.real + lesser(travel, ZERO) - ROLLING_MARGIN
+    last = body.center.real + greater(travel, ZERO) + ROLLING_MARGIN
+    ground = world.contacts[support].shape_a
+    if not _is_level_between(world, ground, first, last, body.center.imag):
+        return False
+    way = world.ways[body.first_shape]
+    way.left, way.right = first - radius, last + radius
+    way.bottom, way.top = body.center.imag - radius, body.center.imag + radius
+    for other in range(world.shape_count):
+        static = world.shapes[other].body >= world.mover_count
+        if static and other != ground and overlap(way, world.boxes[other]):
+            return False
+    way.bottom, way.top = way.bottom - ROLLING_MARGIN, way.top + ROLLING_MARGIN
+    return True
+
+
+@inlined
+def _is_level_between(world: World, index: int, first: float, last: float, below: float) -> bool:
+    shape = world.shapes[index]
+    frame = frame_of(world.bodies[shape.body])
+    for face in range(shape.count):
+        normal = frame.rotation * shape.normals[face]
+        if normal.imag > ZERO and abs(normal.real) < LEVEL_SLOPE:
+            right, left = (
+                to_world(frame, shape.vertices[face]),
+                to_world(frame, vertex_after(shape, face)),
+            )
+            return left.real < first and last < right.real and left.imag < below
+    return False

@@ -1,0 +1,64 @@
+"""What an agent sees of a task, and of its own recent attempts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from envs.phyre.geometry import OUTLINE_SIZE, geometry_of
+from envs.phyre.raster import rasterize, to_rgb
+from envs.phyre.rules import SCENE_SIZE, Color
+from envs.phyre.task import MAX_LENGTH, Task
+
+OBJECT_ROWS = 64  # enough for every official task
+RECENT_ATTEMPTS = 8
+ATTEMPT_EXTRAS = 4  # columns after the action: status, goal distance, longest touch, attempts used
+
+_ROLES = np.arange(Color.GREEN, Color.BLACK + 1)
+_BOUND = 3 * MAX_LENGTH / SCENE_SIZE
+
+
+class Scene(NamedTuple):
+    """An `objects` observation, read back: a row per shape, in pixels."""
+
+    outlines: np.ndarray
+    colors: np.ndarray
+    owners: np.ndarray
+
+
+def objects_space(rows: int) -> spaces.Box:
+    return spaces.Box(-_BOUND, _BOUND, (rows, OUTLINE_SIZE + len(_ROLES) + 1), np.float32)
+
+
+def attempts_space(action_size: int) -> spaces.Box:
+    return spaces.Box(-1, 1, (RECENT_ATTEMPTS, action_size + ATTEMPT_EXTRAS), np.float32)
+
+
+def encode_objects(task: Task, rows: int) -> np.ndarray:
+    geometry = geometry_of(task)
+    same_body = np.diff(geometry.owners, prepend=-1) == 0
+    roles = geometry.colors[:, None] == _ROLES
+    shapes = np.column_stack([geometry.outlines / SCENE_SIZE, roles, same_body])
+    objects = np.zeros((rows, shapes.shape[1]), np.float32)
+    objects[: len(shapes)] = shapes
+    return objects
+
+
+def decode_objects(objects: np.ndarray) -> Scene:
+    shapes = objects[objects[:, OUTLINE_SIZE:-1].any(1)]
+    return Scene(
+        outlines=shapes[:, :OUTLINE_SIZE].astype(np.float64) * SCENE_SIZE,
+        colors=_ROLES[shapes[:, OUTLINE_SIZE:-1].argmax(1)],
+        owners=np.cumsum(shapes[:, -1] == 0) - 1,
+    )
+
+
+def encode_pixels(task: Task, size: int) -> np.ndarray:
+    geometry = geometry_of(task)
+    image = to_rgb(rasterize(geometry.outlines, geometry.colors))
+    if size == SCENE_SIZE:
+        return image
+    from PIL import Image
+
+    # Averaging, so that thin bars fade and do not vanish.
+    return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BOX))

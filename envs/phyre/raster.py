@@ -1,0 +1,120 @@
+"""Paints outlines into PHYRE's rasters of colour codes, in which row 0 is the bottom."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from envs.jit import cached_under, compiled, inlined, source_hash
+from envs.phyre.rules import MAX_VERTICES, SCENE_SIZE
+
+PALETTE = np.frombuffer(
+    bytes.fromhex("ffffff f34f46 6bcebb 1877f2 4b4aa4 b9cad2 000000"), np.uint8
+).reshape(-1, 3)
+
+_Window = tuple[int, int, int, int]  # first column, first row, end column, end row
+
+_entry_point = cached_under(source_hash(Path(__file__), Path(__file__).with_name("rules.py")))
+
+
+def rasterize(outlines: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Rasters (..., 256, 256) of outlines (..., shape, 9). Later shapes cover earlier ones."""
+    frames = outlines.reshape(math.prod(outlines.shape[:-2]), *outlines.shape[-2:])
+    rasters = np.empty((len(frames), SCENE_SIZE, SCENE_SIZE), np.uint8)
+    _paint(np.ascontiguousarray(frames), codes.astype(np.uint8), rasters)
+    return rasters.reshape(*outlines.shape[:-2], SCENE_SIZE, SCENE_SIZE)
+
+
+def to_rgb(rasters: np.ndarray) -> np.ndarray:
+    """Upright RGB images."""
+    return np.asarray(PALETTE.take(rasters[..., ::-1, :], axis=0))
+
+
+@_entry_point
+def _paint(frames: np.ndarray, codes: np.ndarray, rasters: np.ndarray) -> None:
+    """Each frame starts as a copy of the last, and is repainted only where a shape has moved."""
+    for frame in range(len(frames)):
+        outlines, raster = frames[frame], rasters[frame]
+        if frame == 0:
+            _paint_window(outlines, codes, raster, (0, 0, SCENE_SIZE, SCENE_SIZE))
+            continue
+        for row in range(SCENE_SIZE):
+            for column in range(SCENE_SIZE):
+                raster[row, column] = rasters[frame - 1, row, column]
+        for shape in range(len(codes)):
+            before, after, moved = frames[frame - 1, shape], outlines[shape], False
+            for index in range(len(after)):
+                moved |= before[index] != after[index]
+            if moved:
+                _paint_window(outlines, codes, raster, _window_around(before))
+                _paint_window(outlines, codes, raster, _window_around(after))
+
+
+@inlined
+def _within(position: float, first: int, end: int) -> int:
+    return int(min(max(position, first), end))
+
+
+@inlined
+def _window_around(outline: np.ndarray) -> _Window:
+    left, bottom, right, top = math.inf, math.inf, -math.inf, -math.inf
+    for index in range(MAX_VERTICES):
+        x, y = outline[2 * index], outline[2 * index + 1]
+        left, bottom, right, top = min(left, x), min(bottom, y), max(right, x), max(top, y)
+    reach = outline[-1] + 1
+    return (
+        _within(left - reach, 0, SCENE_SIZE),
+        _within(bottom - reach, 0, SCENE_SIZE),
+        _within(right + reach, 0, SCENE_SIZE),
+        _within(top + reach, 0, SCENE_SIZE),
+    )
+
+
+@compiled
+def _paint_window(
+    outlines: np.ndarray, codes: np.ndarray, raster: np.ndarray, window: _Window
+) -> None:
+    first, first_row, end, end_row = window
+    for row in range(first_row, end_row):
+        _fill(raster[row], first, end, 0)
+    for shape in range(len(codes)):
+        outline = outlines[shape]
+        left, bottom, right, top = _window_around(outline)
+        if right <= first or left >= end:
+            continue
+        for row in range(max(bottom, first_row), min(top, end_row)):
+            start, stop = _circle_span(outline, row) if outline[-1] else _polygon_span(outline, row)
+            _fill(raster[row], _within(start, first, end), _within(stop, first, end), codes[shape])
+
+
+@inlined
+def _fill(row: np.ndarray, first: int, end: int, code: int) -> None:
+    for column in range(np.uint64(first), np.uint64(end)):
+        row[column] = code
+
+
+@inlined
+def _circle_span(outline: np.ndarray, row: int) -> tuple[float, float]:
+    """A circle covers the pixels whose centres are within it."""
+    x, y, radius = outline[0], outline[1], outline[-1]
+    room = radius * radius - (row + 0.5 - y) ** 2
+    if room < 0:
+        return 0.0, 0.0
+    return np.ceil(x - math.sqrt(room) - 0.5), np.floor(x + math.sqrt(room) - 0.5) + 1
+
+
+@inlined
+def _polygon_span(outline: np.ndarray, row: int) -> tuple[float, float]:
+    """A polygon is measured at the middle of each row, and its bounds are rounded half to even."""
+    left, bottom, right, top, y = math.inf, math.inf, -math.inf, -math.inf, row + 0.5
+    for index in range(MAX_VERTICES):
+        after = (index + 1) % MAX_VERTICES
+        x0, y0 = outline[2 * index], outline[2 * index + 1]
+        x1, y1 = outline[2 * after], outline[2 * after + 1]
+        bottom, top = min(bottom, y0), max(top, y0)
+        if y0 != y1 and (y0 - y) * (y1 - y) <= 0:
+            x = x0 + (y - y0) / (y1 - y0) * (x1 - x0)
+            left, right = min(left, x), max(right, x)
+    if not np.rint(bottom) <= row < np.rint(top):
+        return 0.0, 0.0
+    return np.rint(left), np.rint(right)

@@ -1,0 +1,39 @@
+"""The numbers that define the benchmark."""
+
+from enum import IntEnum
+
+SCENE_SIZE = 256  # pixels, both ways; y points up
+STEPS_PER_SECOND = 60
+MAX_STEPS = 1000  # of one simulation
+STEPS_TO_SOLVE = 180  # consecutive steps on which the goal bodies touch
+MAX_ATTEMPTS = 100  # valid actions per task
+
+BALLS_PER_TIER = {"ball": 1, "two_balls": 2}
+MAX_BALLS = max(BALLS_PER_TIER.values())
+MIN_RADIUS, MAX_RADIUS = 2, 32  # pixels, of the player's balls
+
+# Limits on a task. The official ones are well within them.
+MAX_VERTICES = 4  # of one polygon
+MAX_SHAPES = 96  # walls aside
+MAX_DYNAMIC_BODIES = 16
+WALL_COUNT = 4
+
+
+class Status(IntEnum):
+    """The verdict on an action."""
+
+    NOT_SOLVED = -1
+    INVALID = 0
+    SOLVED = 1
+
+
+class Color(IntEnum):
+    """A body's role, and its code in a raster."""
+
+    WHITE = 0  # empty
+    RED = 1  # the player's ball
+    GREEN = 2  # the goal's subject
+    BLUE = 3  # a dynamic goal
+    PURPLE = 4  # a static goal
+    GRAY = 5  # any other dynamic body
+    BLACK = 6  # any other static body

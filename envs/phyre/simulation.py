@@ -1,0 +1,87 @@
+"""Simulates actions on a task, outside any env."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from envs.errors import UserError, check_integer
+from envs.phyre.actions import as_batch, is_no_ball, to_balls
+from envs.phyre.data import catalog
+from envs.phyre.engines import Engine, get_engine
+from envs.phyre.motion import Rollout
+from envs.phyre.rules import MAX_STEPS, STEPS_PER_SECOND, Status
+from envs.phyre.task import Task
+from envs.phyre.task_files import read_task, task_from_dict
+
+TaskSource = Task | str | os.PathLike[str] | Mapping[str, Any]
+
+_NO_BALLS = np.empty((1, 0, 3), np.float32)
+
+
+def load_task(source: TaskSource) -> Task:
+    """A task from an official id such as `00004:139`, a JSON file, or a dict in that file's form."""
+    if isinstance(source, Task):
+        return source
+    if isinstance(source, Mapping):
+        return task_from_dict(source)
+    if isinstance(source, str) and not source.lower().endswith(".json"):
+        return catalog.load_task(str(source))
+    if isinstance(source, str | os.PathLike):
+        return read_task(source)
+    raise UserError(f"A task is an id such as '00004:139', a Task or a .json file, not {source!r}.")
+
+
+def outcomes(
+    task_id: TaskSource, actions: ArrayLike, *, threads: int | None = None, engine: str = "fast"
+) -> np.ndarray:
+    """The int8 status of each action in (n, 3) or (n, 6): 1 solved, -1 not solved, 0 invalid.
+
+    `threads` defaults to all cores, and never changes a result.
+    """
+    if threads is None:
+        threads = usable_cores()
+    check_integer("threads", threads, 1, 1024)
+    task, batch, simulator = load_task(task_id), as_batch(actions), get_engine(engine)
+    balls, in_scene = to_balls(batch)
+    if in_scene.all():
+        return simulator.statuses(task, balls, threads)
+    statuses = np.zeros(len(batch), np.int8)
+    statuses[in_scene] = simulator.statuses(task, balls[in_scene], threads)
+    if (untouched := is_no_ball(batch)).any():
+        statuses[untouched] = simulator.statuses(task, _NO_BALLS, 1)
+    return statuses
+
+
+def rollout(
+    task_id: TaskSource,
+    action: ArrayLike,
+    *,
+    stride: int = STEPS_PER_SECOND,
+    contacts: bool = True,
+    engine: str = "fast",
+) -> Rollout | None:
+    """An action's motion with a frame every `stride` steps (0 for none), or None if it is invalid."""
+    check_integer("stride", stride, 0, 10**9)
+    task, batch = load_task(task_id), as_batch([action])
+    balls, in_scene = to_balls(batch)
+    if not in_scene[0]:
+        if not is_no_ball(batch)[0]:
+            return None
+        balls = _NO_BALLS
+    return get_engine(engine).rollout(
+        task, balls[0], steps=MAX_STEPS, stride=int(stride), contacts=contacts
+    )
+
+
+def is_stable(engine: Engine, task: Task, balls: np.ndarray) -> bool:
+    """Whether a solution fails at none of the eight shifts by half a pixel."""
+    shifts = [(x, y, 0) for x in (-0.5, 0, 0.5) for y in (-0.5, 0, 0.5) if x or y]
+    shifted = balls + np.array(shifts, np.float32)[:, None]
+    return Status.NOT_SOLVED not in engine.statuses(task, shifted, 1)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

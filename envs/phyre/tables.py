@@ -1,0 +1,193 @@
+"""Outcome tables: the status of each action of the standard list on official tasks, kept on disk."""
+
+import gzip
+import json
+import os
+import pickle
+import zlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from envs.errors import UserError, check_choice, check_integer, unknown
+from envs.phyre.actions import MAX_STANDARD_ACTIONS, standard_actions
+from envs.phyre.data import catalog, pickles
+from envs.phyre.engines import ENGINES, get_engine
+from envs.phyre.rules import BALLS_PER_TIER
+from envs.phyre.simulation import outcomes, usable_cores
+from envs.progress import progress
+from envs.storage import atomic_path, home, write_text
+
+FORMAT_VERSION = 1
+IMPORTED = "imported"
+_SAVE_EVERY = 5_000  # actions: the most that an interruption loses of a row, and waits for
+
+
+class OutcomeTable:
+    """A row of int8 statuses per task, for the start of `standard_actions`.
+
+    Rows are computed when they are asked for, and can grow. `engine` names an engine, whose table is
+    that of its present version. It can also be `imported`, or a version that `python -m runners.cache
+    info` lists; those tables are read-only.
+    """
+
+    def __init__(self, tier: str = "ball", engine: str = "fast") -> None:
+        check_choice("tier", tier, BALLS_PER_TIER)
+        self.tier = tier
+        self._engine = engine if engine in ENGINES else None
+        self.version = get_engine(engine).version if self._engine else engine
+        self.folder = _root() / self.version / tier
+        if self._engine:
+            _create(self.folder)
+        elif engine == IMPORTED and not self.folder.exists():
+            raise UserError(
+                f"No {tier} table is imported. Run `python -m runners.cache import FILE`."
+            )
+        elif engine not in (
+            stored := [version for version, kept in stored_tables() if kept == tier]
+        ):
+            raise unknown("engine", engine, [*ENGINES, *stored])
+        _check_format(self.folder)
+
+    def task_ids(self) -> list[str]:
+        """The tasks that have a row."""
+        return sorted(path.stem.replace("_", ":") for path in self.folder.glob("[0-9]*.npy"))
+
+    def stored(self, task_id: str) -> np.ndarray:
+        """The row as far as it goes, memory-mapped and read-only."""
+        try:
+            row: np.ndarray = np.load(_row_path(self.folder, task_id), mmap_mode="r")
+        except (FileNotFoundError, EOFError, ValueError):  # a damaged row is computed again
+            return np.empty(0, np.int8)
+        return row
+
+    def statuses(self, task_id: str, count: int, *, threads: int | None = None) -> np.ndarray:
+        """The statuses of the first `count` actions."""
+        actions = standard_actions(count, BALLS_PER_TIER[self.tier])
+        while len(row := np.array(self.stored(task_id)[:count])) < count:
+            if self._engine is None:
+                raise UserError(
+                    f"The {self.version} table has {len(row):,} actions for task {task_id}, not "
+                    f"{count:,}, and is read-only. Ask for fewer, or use the `fast` engine's table."
+                )
+            batch = actions[len(row) : len(row) + _SAVE_EVERY]
+            added = outcomes(task_id, batch, threads=threads, engine=self._engine)
+            with filelock.FileLock(self.folder / ".lock"):
+                if len(self.stored(task_id)) < len(row) + len(added):
+                    _write_row(self.folder, task_id, np.concatenate([row, added]))
+        return row
+
+    def build(self, task_ids: Sequence[str], count: int, *, threads: int | None = None) -> None:
+        """Brings the tasks' rows up to `count` actions, with progress."""
+        check_integer("The number of actions", count, 1, MAX_STANDARD_ACTIONS)
+        check_integer("threads", threads := usable_cores() if threads is None else threads, 1, 1024)
+        tasks = dict.fromkeys(task_ids)
+        missing = [task_id for task_id in tasks if len(self.stored(task_id)) < count]
+        if not missing:
+            return
+        interrupted = False
+
+        def fill(task_id: str) -> None:
+            for size in (*range(_SAVE_EVERY, count, _SAVE_EVERY), count):
+                if not interrupted:
+                    self.statuses(task_id, size, threads=max(1, threads // len(missing)))
+
+        label = f"Simulating {count:,} actions on each task"
+        with (
+            progress(label, len(tasks), len(tasks) - len(missing)) as advance,
+            ThreadPoolExecutor(threads) as pool,
+        ):
+            try:
+                for _ in pool.map(fill, missing):
+                    advance()
+            finally:
+                interrupted = True
+
+
+def stored_tables() -> Iterator[tuple[str, str]]:
+    """The engine version and tier of each table on disk."""
+    for header in sorted(_root().glob("*/*/table.json")):
+        yield header.parent.parent.name, header.parent.name
+
+
+def import_official(path: str | os.PathLike[str]) -> OutcomeTable:
+    """Stores the official `simulation_cache.gz` as the `imported` table. Rows are never shortened."""
+    actions, rows = _read_official(Path(path).expanduser())
+    tier = next(tier for tier, balls in BALLS_PER_TIER.items() if 3 * balls == actions.shape[1])
+    _create(_root() / IMPORTED / tier)
+    table = OutcomeTable(tier, IMPORTED)
+    with progress("Importing", len(rows)) as advance:
+        for task_id, row in rows.items():
+            if len(table.stored(task_id)) < len(row):
+                _write_row(table.folder, task_id, row)
+            advance()
+    return table
+
+
+def _read_official(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    known = {task_id for tier in catalog.TIERS for task_id in catalog.task_ids(tier)}
+    try:
+        with path.open("rb") as file:
+            zipped = file.peek(2).startswith(b"\x1f\x8b")  # browsers sometimes unpack it
+            cache = pickles.load(gzip.GzipFile(fileobj=file) if zipped else file)  # type: ignore[arg-type]
+        actions = cache["actions"].values
+        rows = {
+            task_id: row.values.astype(np.int8, copy=False)
+            for task_id, row in cache["statuses_per_task"].items()
+            if task_id in known
+        }
+        if not np.allclose(actions, standard_actions(len(actions), actions.shape[1] // 3)):
+            raise ValueError("its actions are not the standard list")
+        if not rows or any(
+            row.shape != (len(actions),) or abs(row).max() > 1 for row in rows.values()
+        ):
+            raise ValueError("it does not hold a status for each action on official tasks")
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise UserError(
+            f"Cannot read {path}: {error.strerror}. Name the simulation_cache.gz."
+        ) from None
+    except (
+        *(OSError, EOFError, zlib.error, pickle.UnpicklingError, MemoryError),
+        *(ValueError, LookupError, TypeError, AttributeError),
+    ) as error:
+        raise UserError(
+            f"{path} is not a whole official PHYRE cache ({error}). Download simulation_cache.gz again."
+        ) from None
+    return actions, rows
+
+
+def _root() -> Path:
+    return home("phyre", "outcomes")
+
+
+def _create(folder: Path) -> None:
+    if not (folder / "table.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        header = {
+            "format_version": FORMAT_VERSION,
+            "engine": folder.parent.name,
+            "tier": folder.name,
+        }
+        write_text(folder / "table.json", json.dumps(header))
+
+
+def _check_format(folder: Path) -> None:
+    try:
+        version = json.loads((folder / "table.json").read_bytes())["format_version"]
+    except (ValueError, LookupError, TypeError):
+        raise UserError(f"{folder / 'table.json'} is damaged. Delete that file.") from None
+    if version != FORMAT_VERSION:
+        raise UserError(f"The table in {folder} has the newer format {version}. Upgrade physzoo.")
+
+
+def _row_path(folder: Path, task_id: str) -> Path:
+    catalog.tier_of(task_id)  # only an official id may become a file name
+    return folder / f"{task_id.replace(':', '_')}.npy"
+
+
+def _write_row(folder: Path, task_id: str, row: np.ndarray) -> None:
+    with atomic_path(_row_path(folder, task_id)) as scratch:
+        np.save(scratch, row)

@@ -1,0 +1,70 @@
+"""Tasks as JSON: `{"version": 1, "id": ..., "bodies": [...], "goal": [i, j]}`."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from envs.errors import UserError, check_choice
+from envs.phyre.task import Body, Task
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 2**20
+_BODY_KEYS = [field.name for field in dataclasses.fields(Body)]
+
+
+def read_task(path: str | os.PathLike[str]) -> Task:
+    """A task from a JSON file. Its id defaults to the file's name."""
+    path = Path(path).expanduser()
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"It is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        # Given bytes, json finds the encoding and skips a byte-order mark.
+        return task_from_dict(json.loads(path.read_bytes()), default_id=path.stem)
+    except OSError as error:
+        raise UserError(f"Cannot read the task file {path}: {error.strerror}.") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not JSON in UTF-8: {error}.") from None
+
+
+def task_from_dict(source: object, default_id: str = "custom") -> Task:
+    fields = _fields("task", source, ["version", "id", "bodies", "goal"])
+    if fields.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise UserError(
+            f"The task has format version {fields['version']!r}, and this physzoo reads "
+            f"{FORMAT_VERSION}. Upgrade physzoo."
+        )
+    task_id = fields.get("id", default_id)
+    if not isinstance(fields.get("bodies"), list | tuple):
+        raise UserError(f'Task {task_id!r} needs a list of "bodies".')
+    bodies = []
+    for index, body in enumerate(fields["bodies"]):
+        try:
+            bodies.append(_body(body))
+        except UserError as error:
+            raise UserError(f"Task {task_id!r}, body {index}: {error}") from None
+    return Task(task_id, bodies, fields.get("goal"))  # type: ignore[arg-type]
+
+
+def _body(source: object) -> Body:
+    fields = _fields("body", source, [*_BODY_KEYS, "width", "height"])
+    if not {"x", "y"} <= fields.keys():
+        raise UserError('A body needs an "x" and a "y".')
+    if {"width", "height"} & fields.keys():
+        if "polygons" in fields or not {"width", "height"} <= fields.keys():
+            raise UserError('A box needs both "width" and "height", and no "polygons".')
+        fields["polygons"] = Body.box(0, 0, fields.pop("width"), fields.pop("height")).polygons
+    return Body(**fields)
+
+
+def _fields(what: str, source: object, valid: list[str]) -> dict[str, Any]:
+    if not isinstance(source, Mapping):
+        raise UserError(f"A {what} must be a JSON object, not {type(source).__name__}.")
+    fields = {str(key).strip().lower(): value for key, value in source.items()}
+    for key in fields:
+        check_choice(f"{what} key", key, valid)
+    return fields

@@ -1,0 +1,37 @@
+"""Notices and progress, on standard error so that results can be piped."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_LOG_INTERVAL = 15.0  # seconds between lines where there is no terminal to draw a bar on
+
+
+def notify(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
+    """Yields a function to call once for each finished item."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(label, total=total, completed=done)
+            yield lambda: bar.advance(task)
+        return
+
+    logged_at = time.monotonic()
+
+    def advance() -> None:
+        nonlocal done, logged_at
+        done += 1
+        if time.monotonic() - logged_at > _LOG_INTERVAL:
+            logged_at = time.monotonic()
+            notify(f"{label}: {done:,}/{total:,}")
+
+    yield advance

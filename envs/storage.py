@@ -1,0 +1,42 @@
+"""Where downloads and derived data live, and how files are written."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from envs.errors import UserError
+
+
+def home(*parts: str) -> Path:
+    """A folder under `$PHYSZOO_HOME`, made if it is missing."""
+    root = os.environ.get("PHYSZOO_HOME") or platformdirs.user_cache_dir("physzoo")
+    folder = Path(root, *parts).expanduser().absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot make {folder}: {error.strerror}. Set PHYSZOO_HOME to a writable folder."
+        ) from error
+    return folder
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A scratch path that replaces `path` if the block ends well: readers never see half a file."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
