@@ -1,0 +1,1 @@
+"""Scripts that produce every published figure. Run them as `python -m benchmarks.NAME`."""

@@ -1,0 +1,74 @@
+"""The statuses of the standard 100,000 actions, from an outcome table."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from envs.errors import check_integer
+from envs.phyre import OutcomeTable, Status, standard_actions
+from envs.phyre.data import catalog
+from envs.phyre.rules import BALLS_PER_TIER
+from envs.phyre.tables import IMPORTED, import_official
+from envs.progress import notify
+from phyre.simulator import _engine_name
+
+__all__ = [
+    "DEFAULT_NUM_ACTIONS",
+    "INVALID",
+    "NOT_SOLVED",
+    "SOLVED",
+    "SimulationCache",
+    "get_default_100k_cache",
+]
+
+DEFAULT_NUM_ACTIONS = 100_000
+SOLVED, INVALID, NOT_SOLVED = int(Status.SOLVED), int(Status.INVALID), int(Status.NOT_SOLVED)
+
+
+def get_default_100k_cache(tier: str, *, imported: bool = False) -> "SimulationCache":
+    """The active engine's table or, if `imported`, the one from `python -m runners.cache import`."""
+    return SimulationCache(OutcomeTable(tier, IMPORTED if imported else _engine_name()))
+
+
+class SimulationCache:
+    """Given a folder with the official `simulation_cache.gz`, it imports and uses that."""
+
+    def __init__(self, cache_dir: str | os.PathLike[str] | OutcomeTable) -> None:
+        if not isinstance(cache_dir, OutcomeTable):
+            cache_dir = import_official(Path(cache_dir, "simulation_cache.gz"))
+        self._table = table = cache_dir
+        if table.version == IMPORTED:
+            self.task_ids = frozenset(table.task_ids())
+            size = min(len(table.stored(task_id)) for task_id in self.task_ids)
+        else:
+            tiers = ("ball", "tools") if table.tier == "ball" else (table.tier,)
+            self.task_ids = frozenset().union(*map(catalog.task_ids, tiers))
+            size = DEFAULT_NUM_ACTIONS
+        self.action_array = standard_actions(size, BALLS_PER_TIER[table.tier]).copy()
+
+    def __len__(self) -> int:
+        return len(self.action_array)
+
+    def load_simulation_states(self, task_id: str) -> np.ndarray:
+        if len(self._table.stored(task_id)) < len(self):
+            notify(f"Simulating {len(self):,} actions on task {task_id}, once.")
+        return self._rows([task_id], len(self))[0]
+
+    def get_sample(
+        self, task_ids: Sequence[str] | None = None, num_actions: int | None = None
+    ) -> dict[str, Any]:
+        task_ids = sorted(self.task_ids) if task_ids is None else task_ids
+        num_actions = len(self) if num_actions is None else num_actions
+        check_integer("num_actions", num_actions, 1, len(self))
+        return {
+            "task_ids": task_ids,
+            "actions": self.action_array[:num_actions],
+            "simulation_statuses": self._rows(task_ids, num_actions),
+        }
+
+    def _rows(self, task_ids: Sequence[str], count: int) -> np.ndarray:
+        self._table.build(task_ids, count)
+        return np.array([self._table.statuses(task_id, count) for task_id in task_ids])
