@@ -33,7 +33,9 @@ def official_python() -> Path:
 
 
 def install(python: str | None = None) -> Path:
-    """Does nothing if it is already installed."""
+    """Does nothing if it is already installed, or if the user has named their own."""
+    if os.environ.get(SETTING):
+        return official_python()
     with filelock.FileLock(_venv().with_suffix(".lock")):
         if not _installed():
             if (platform.system(), platform.machine()) != ("Linux", "x86_64"):

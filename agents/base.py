@@ -1,0 +1,60 @@
+"""The interface between an agent and the runners."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import gymnasium
+
+OnProgress = Callable[[int, Mapping[str, float]], None]
+"""Called by `fit` with the steps done so far, and figures to log."""
+
+
+class Step(NamedTuple):
+    """An action, and what the env returned for it."""
+
+    action: Any
+    observation: Any
+    reward: float
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """All that an agent may learn from."""
+
+    make_env: Callable[..., gymnasium.Env]
+    """Makes an env on the training split. Keywords are passed on to it."""
+    seed: int
+
+
+class Agent:
+    """Only `act` is required. Settings are the keyword arguments of `__init__`.
+
+    An agent that learns also has `fit(data: TrainingData, on_progress: OnProgress)`.
+    """
+
+    env_kwargs: ClassVar[dict[str, Any]] = {}
+    """What it needs of the env, such as `obs_mode`. The user's flags win."""
+    privileged: ClassVar[bool] = False
+    """Whether it uses the simulator or its true state. If so, it is handed `env`, and marked."""
+    fits_in_seconds: ClassVar[bool] = True
+    """Whether an evaluation may call its `fit`."""
+    online: bool = False
+    """Whether it learns across episodes. If so, its cases run in order, and it is marked."""
+    env: gymnasium.Env
+
+    def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
+        self.observation_space = observation_space
+        self.action_space = action_space
+
+    def reset(self, *, seed: int, info: dict[str, Any]) -> None:
+        """Starts an episode. Draw all its randomness from `seed`."""
+
+    def act(self, observation: Any) -> Any:
+        raise NotImplementedError
+
+    def observe(self, step: Step) -> None:
+        """Sees the result of the last action."""

@@ -1,0 +1,48 @@
+"""MEM of the PHYRE paper."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from agents.base import OnProgress, TrainingData
+from agents.puzzle.base import PuzzleAgent
+from envs.errors import check_integer
+from envs.phyre import OutcomeTable, Status, standard_actions
+from envs.phyre.actions import MAX_STANDARD_ACTIONS
+
+
+class Memory(PuzzleAgent):
+    """Tries first the standard actions that solved the most training tasks, whatever the scene.
+
+    Args:
+        actions: How many of the standard list to rank.
+    """
+
+    def __init__(
+        self,
+        observation_space: gymnasium.Space,
+        action_space: gymnasium.Space,
+        *,
+        actions: int = 1000,
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        check_integer("actions", actions, 1, MAX_STANDARD_ACTIONS)
+        self._ranked = standard_actions(actions, self.balls)
+
+    def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
+        env: Any = data.make_env().unwrapped
+        table, count = OutcomeTable(env.tier), len(self._ranked)
+        table.build(env.task_ids, count)
+        solved, valid = np.zeros(count), np.zeros(count)
+        for task_id in env.task_ids:
+            statuses = table.statuses(task_id, count)
+            solved += statuses == Status.SOLVED
+            valid += statuses != Status.INVALID
+        order = np.argsort(-solved / (valid + 1), kind="stable")
+        self._ranked = standard_actions(count, self.balls)[order]
+
+    def attempts(self) -> Iterator[np.ndarray]:
+        yield from self._ranked
+        yield from self.uniform()

@@ -1,0 +1,15 @@
+"""The baseline for any env."""
+
+from typing import Any
+
+from agents.base import Agent
+
+
+class RandomAgent(Agent):
+    """Draws every action from the action space."""
+
+    def reset(self, *, seed: int, info: dict[str, Any]) -> None:
+        self.action_space.seed(seed)
+
+    def act(self, observation: Any) -> Any:
+        return self.action_space.sample()

@@ -1,0 +1,70 @@
+"""Finds an agent by name, and builds it from a user's settings."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+
+from envs.errors import UserError, unknown
+from envs.keywords import check_names, check_types, load_class, parameters_of
+
+AGENTS = {
+    "random": "agents.random:RandomAgent",
+    "sweep": "agents.puzzle.sweep:Sweep",
+    "memory": "agents.puzzle.memory:Memory",
+    "kde": "agents.puzzle.kde:KDE",
+    "finite-diff": "agents.puzzle.finite_diff:FiniteDifference",
+    "oracle": "agents.puzzle.oracle:Oracle",
+}
+_SPACES = 2  # leading parameters of a constructor
+
+
+def find_agent(name: str) -> type:
+    if name not in AGENTS and ":" not in name:
+        raise UserError(f"{unknown('agent', name, AGENTS)} Your own is module:Class.")
+    found = load_class("agent", AGENTS.get(name, name))
+    if not inspect.isclass(found):
+        raise UserError(f"The agent {name!r} must be a class with an `act` method.")
+    return found
+
+
+def name_of(agent_class: type) -> str:
+    path = f"{agent_class.__module__}:{agent_class.__qualname__}"
+    return next((name for name, registered in AGENTS.items() if registered == path), path)
+
+
+def resolve_settings(agent_class: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The given settings, checked, over the defaults."""
+    parameters = _settings_of(agent_class)
+    check_names("agent keyword", parameters, given)
+    check_types(parameters, given)
+    named = [p for p in parameters.values() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+    settings = {parameter.name: parameter.default for parameter in named} | dict(given)
+    for name, value in settings.items():
+        if value is inspect.Parameter.empty:
+            raise UserError(f"{agent_class.__name__} needs --agent-kwargs {name}=VALUE.")
+    return settings
+
+
+def make_agent(agent_class: type, env: gymnasium.Env, settings: Mapping[str, Any]) -> Any:
+    # Copies, so that an agent which seeds a space does not disturb the env.
+    spaces = copy.deepcopy((env.observation_space, env.action_space))
+    return agent_class(*(spaces if _takes_spaces(agent_class) else ()), **settings)
+
+
+def _takes_spaces(agent_class: type) -> bool:
+    leading = list(parameters_of(agent_class).values())[:_SPACES]
+    if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in leading):
+        return True
+    return len(leading) == _SPACES and all(
+        parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        and (parameter.default is parameter.empty or "space" in parameter.name)
+        for parameter in leading
+    )
+
+
+def _settings_of(agent_class: type) -> dict[str, inspect.Parameter]:
+    parameters = list(parameters_of(agent_class).items())
+    return dict(parameters[_SPACES:] if _takes_spaces(agent_class) else parameters)

@@ -1,0 +1,55 @@
+"""Checks a user's keywords against what a class accepts, and finds classes by name."""
+
+import importlib
+import inspect
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from envs.errors import UserError, unknown
+
+_ACCEPTED = {bool: (bool,), int: (int,), float: (int, float), str: (str,)}
+_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def load_class(what: str, name: str) -> Any:
+    """Imports `module:Class`."""
+    module_name, _, attribute = name.partition(":")
+    if not attribute or not all(part.isidentifier() for part in module_name.split(".")):
+        raise UserError(f"Name the {what} as module:Class, such as my_file:MyClass, not {name!r}.")
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"Cannot import the {what} {name!r}: {error}. Install it, or run from its folder."
+        ) from None
+    if not hasattr(module, attribute):
+        classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
+        raise unknown(f"class in {module_name}", attribute, classes)
+    return getattr(module, attribute)
+
+
+def parameters_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(function).parameters)
+
+
+def check_names(
+    what: str, parameters: Mapping[str, inspect.Parameter], given: Mapping[str, Any]
+) -> None:
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in given:
+            if name not in parameters:
+                raise unknown(what, name, parameters)
+
+
+def check_types(parameters: Mapping[str, inspect.Parameter], given: Mapping[str, Any]) -> None:
+    """Checks the values of parameters that are annotated with a plain type or a `Literal`."""
+    for name, value in given.items():
+        kind = parameters[name].annotation if name in parameters else None
+        if typing.get_origin(kind) is typing.Literal and value not in typing.get_args(kind):
+            raise unknown(name, value, typing.get_args(kind))
+        for plain, accepted in _ACCEPTED.items():
+            if kind is plain and (
+                not isinstance(value, accepted) or isinstance(value, bool) != (plain is bool)
+            ):
+                raise UserError(f"{name} must be {_WORDS[plain]}, not {value!r}.")
