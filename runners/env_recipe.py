@@ -1,0 +1,82 @@
+"""How to make an env, in a form that can be sent to a worker."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from envs.errors import UserError, unknown
+from envs.keywords import check_names, load_class, parameters_of
+
+Wrapper = Callable[[gymnasium.Env], gymnasium.Env]
+
+_MAKE_KEYWORDS = ("max_episode_steps", "disable_env_checker")  # taken by gymnasium.make itself
+
+
+@dataclass(frozen=True)
+class EnvRecipe:
+    spec: EnvSpec
+    kwargs: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    wrappers: Sequence[Wrapper] = ()
+
+    @classmethod
+    def named(cls, env_id: str, wrappers: Sequence[str | Wrapper] = ()) -> "EnvRecipe":
+        """`env_id` may start with `module:`, which is imported first."""
+        if not isinstance(env_id, str):
+            raise UserError(
+                f"Give the env as an id, such as 'phyre/BallWithin-v0', not {env_id!r}."
+            )
+        module, _, name = env_id.rpartition(":")
+        if module:
+            load_class("env's module", f"{module}:__name__")
+        if name not in gymnasium.registry:
+            raise unknown("env", name, gymnasium.registry)
+        classes = [load_class("wrapper", w) if isinstance(w, str) else w for w in wrappers]
+        return cls(gymnasium.registry[name], wrappers=classes)
+
+    def takes(self, keyword: str) -> bool:
+        return keyword in self._parameters()
+
+    def with_kwargs(self, **kwargs: Any) -> "EnvRecipe":
+        own = {key: value for key, value in kwargs.items() if key not in _MAKE_KEYWORDS}
+        check_names("env keyword", self._parameters(), own)
+        return dataclasses.replace(self, kwargs={**self.kwargs, **kwargs})
+
+    def resolved_kwargs(self) -> dict[str, Any]:
+        """Every keyword, defaults included."""
+        defaults = {n: p.default for n, p in self._parameters().items() if p.default is not p.empty}
+        return {**defaults, **self.spec.kwargs, **self.kwargs}
+
+    def make(self, **kwargs: Any) -> gymnasium.Env:
+        """The env without the user's wrappers."""
+        try:
+            return gymnasium.make(self.spec, **{**self.kwargs, **kwargs})
+        except UserError:
+            raise
+        except (gymnasium.error.Error, TypeError, ValueError, AssertionError) as error:
+            raise UserError(f"Cannot make {self.spec.id}: {error}") from error
+
+    def wrap(self, env: gymnasium.Env) -> gymnasium.Env:
+        for wrapper in self.wrappers:
+            try:
+                env = wrapper(env)
+            except (TypeError, ValueError, AssertionError) as error:
+                raise UserError(
+                    f"Cannot wrap {self.spec.id} in {getattr(wrapper, '__name__', wrapper)}: {error}. "
+                    "A wrapper is called with the env alone."
+                ) from error
+        return env
+
+    def make_wrapped(self, **kwargs: Any) -> gymnasium.Env:
+        return self.wrap(self.make(**kwargs))
+
+    def _parameters(self) -> dict[str, inspect.Parameter]:
+        creator: Any = self.spec.entry_point
+        try:
+            return parameters_of(load_env_creator(creator) if isinstance(creator, str) else creator)
+        except (gymnasium.error.Error, ImportError) as error:
+            raise UserError(f"Cannot load {self.spec.id}: {error}") from error

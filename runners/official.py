@@ -1,0 +1,26 @@
+"""python -m runners.official"""
+
+from dataclasses import dataclass
+
+import tyro
+
+from envs.phyre.engines import get_engine
+from envs.phyre.engines.official_setup import install
+from runners.cli import STYLE, run_command
+
+
+@dataclass
+class Options:
+    """Sets up the real phyre 0.2.2, for `--env-kwargs engine=official`, and checks that it starts."""
+
+    python: str | None = None
+    """A Python 3.9. By default one is looked for on the PATH and in pyenv."""
+
+
+def main() -> None:
+    python = install(tyro.cli(Options, prog="python -m runners.official", config=STYLE).python)
+    print(f"The engine {get_engine('official').version} is ready, under {python}")
+
+
+if __name__ == "__main__":
+    run_command(main, "To continue, run the same command again.")

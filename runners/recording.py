@@ -1,0 +1,101 @@
+"""Takes down an episode from beneath the user's wrappers, so that figures are the env's own."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from numbers import Integral, Real
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+
+from runners.cases import Case
+from runners.videos import Video
+
+Episode = dict[str, Any]
+
+
+class Recorder(gymnasium.Wrapper):
+    def begin(self, case: Case, video: Video | None) -> None:
+        self._case, self._video = case, video
+        self._steps, self._return, self._started = 0, 0.0, time.perf_counter()
+        self._info: Mapping[str, Any] = {}
+
+    def reset(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(**kwargs)
+        self._info = result[1]
+        if self._video:
+            self._video.show_start(self.env)
+        return result
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        result = self.env.step(action)
+        self._steps += 1
+        self._return += float(result[1])
+        self._info = result[4]
+        if self._video:
+            self._video.show_step(self.env)
+        return result
+
+    def finish(self, *, truncated: bool) -> Episode:
+        success = bool(self._info["is_success"]) if "is_success" in self._info else None
+        reason = self._info.get("outcome", "time_limit" if truncated else "terminated")
+        episode = self._episode(success, "success" if success else str(reason))
+        if self._video:
+            episode["video"] = self._video.finish(episode["outcome"])
+        return episode
+
+    def fail(self, error: str) -> Episode:
+        self.abandon()
+        groups = self.env.metadata.get("groups", ())
+        self._info = {key: self._info[key] for key in groups if key in self._info}
+        return self._episode(False, "error") | {"error": error}
+
+    def abandon(self) -> None:
+        if self._video:
+            self._video.discard()
+
+    def _episode(self, success: bool | None, outcome: str) -> Episode:
+        seconds = time.perf_counter() - self._started
+        own = _row(self._case, success, outcome, self._steps, self._return, seconds)
+        infos = {
+            key: value for key, value in _scalars(self._info) if key not in (*own, "is_success")
+        }
+        return own | infos
+
+
+def lost_episode(case: Case, error: str, seconds: float) -> Episode:
+    """For an episode whose worker hung or died."""
+    return _row(case, False, "error", 0, 0.0, seconds) | {"error": error}
+
+
+def _row(
+    case: Case, success: bool | None, outcome: str, steps: int, reward: float, seconds: float
+) -> Episode:
+    return {
+        "fold": case.fold,
+        "case": case.name,
+        "repeat": case.repeat,
+        "seed": case.seed,
+        "success": success,
+        "outcome": outcome,
+        "steps": steps,
+        "return": _finite(reward),
+        "seconds": round(seconds, 6),
+    }
+
+
+def _scalars(info: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in info.items():
+        if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+            value = value.item()
+        if isinstance(value, Mapping):
+            yield from _scalars(value, f"{prefix}{key}.")
+        elif isinstance(value, str | Integral):
+            yield f"{prefix}{key}", value
+        elif isinstance(value, Real):
+            yield f"{prefix}{key}", _finite(float(value))
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None  # JSON has no NaN
