@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from envs.errors import UserError, check_integer
 from envs.phyre.actions import as_batch, is_no_ball, to_balls
 from envs.phyre.data import catalog
-from envs.phyre.engines import Engine, get_engine
+from envs.phyre.engines import MAX_THREADS, Engine, get_engine
 from envs.phyre.motion import Rollout
 from envs.phyre.rules import MAX_STEPS, STEPS_PER_SECOND, Status
 from envs.phyre.task import Task
@@ -41,9 +41,7 @@ def outcomes(
 
     `threads` defaults to all cores, and never changes a result.
     """
-    if threads is None:
-        threads = usable_cores()
-    check_integer("threads", threads, 1, 1024)
+    threads = thread_count(threads)
     task, batch, simulator = load_task(task_id), as_batch(actions), get_engine(engine)
     balls, in_scene = to_balls(batch)
     if in_scene.all():
@@ -83,5 +81,8 @@ def is_stable(engine: Engine, task: Task, balls: np.ndarray) -> bool:
     return Status.NOT_SOLVED not in engine.statuses(task, shifted, 1)
 
 
-def usable_cores() -> int:
+def thread_count(asked: int | None) -> int:
+    if asked is not None:
+        check_integer("threads", asked, 1, MAX_THREADS)
+        return asked
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -17,7 +17,7 @@ from envs.phyre.actions import MAX_STANDARD_ACTIONS, standard_actions
 from envs.phyre.data import catalog, pickles
 from envs.phyre.engines import ENGINES, get_engine
 from envs.phyre.rules import BALLS_PER_TIER
-from envs.phyre.simulation import outcomes, usable_cores
+from envs.phyre.simulation import outcomes, thread_count
 from envs.progress import progress
 from envs.storage import atomic_path, home, write_text
 
@@ -83,7 +83,9 @@ class OutcomeTable:
     def build(self, task_ids: Sequence[str], count: int, *, threads: int | None = None) -> None:
         """Brings the tasks' rows up to `count` actions, with progress."""
         check_integer("The number of actions", count, 1, MAX_STANDARD_ACTIONS)
-        check_integer("threads", threads := usable_cores() if threads is None else threads, 1, 1024)
+        check_integer(
+            "threads", threads := usable_cores() if threads is None else threads, 1, MAX_THREADS
+        )
         tasks = dict.fromkeys(task_ids)
         missing = [task_id for task_id in tasks if len(self.stored(task_id)) < count]
         if not missing:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from envs.phyre.task import Task
 
 ENGINES = ("fast", "plain", "official")
+MAX_THREADS = 1024
 
 
 class Engine(Protocol):

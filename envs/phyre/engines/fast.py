@@ -3,6 +3,7 @@
 import functools
 import os
 import threading
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from envs.errors import UserError
 from envs.phyre import kernel
 from envs.phyre.actions import have_room
+from envs.phyre.engines import MAX_THREADS
 from envs.phyre.geometry import CACHED_TASKS, obstacles_of
 from envs.phyre.kernel.assembly import assemble
 from envs.phyre.kernel.layout import CHECKPOINT, MAX_CONTACTS, SCENE_BYTES, WORLD
@@ -20,8 +22,7 @@ from envs.phyre.rules import MAX_BALLS, WALL_COUNT, Status
 from envs.phyre.task import Task
 
 _WORTH_RECORDING = 8  # actions that repay one run of the scene without a ball
-_WORTH_A_THREAD = 32  # actions
-_CHUNK = 2048  # actions per call of the kernel, which Ctrl-C cannot interrupt
+_CHUNK = 32  # actions that a thread takes at a time; their costs differ a hundredfold
 _NO_TOUCHING = np.zeros((0, 0, 0), np.bool_)
 
 
@@ -34,6 +35,9 @@ class _Workspace(threading.local):
         self.shortcuts, self.crowded = self.worlds["shortcuts"], self.worlds["crowded"]
         self.checkpoints = np.zeros(2, CHECKPOINT)
         self.recording = np.zeros(RECORDING_LENGTH, CHECKPOINT)
+        self.recorded: Task | None = None
+        self.asked_about: Task | None = None
+        self.asked = 0  # actions in a row on that task
 
 
 _workspace = _Workspace()
@@ -80,26 +84,39 @@ class KernelEngine:
     def _solved(self, task: Task, balls: np.ndarray, threads: int) -> np.ndarray:
         if len(balls) < _WORTH_RECORDING:
             return self._decide(task, balls)
-        distinct, copies = balls, np.arange(len(balls))
+        copies = np.arange(len(balls))
         if self._shortcuts:
             rows = balls.reshape(len(balls), -1).view(f"V{balls[0].nbytes}")[:, 0]
             _, firsts, copies = np.unique(rows, return_index=True, return_inverse=True)
-            distinct = balls[firsts]
-        threads = max(1, min(threads, len(distinct) // _WORTH_A_THREAD))
-        count = threads * -(-len(distinct) // (threads * _CHUNK))
-        chunks = [np.ascontiguousarray(distinct[first::count]) for first in range(count)]
-        run = map if threads == 1 else _pool(threads).map
-        solved = np.empty(len(distinct), np.bool_)
-        for first, verdicts in enumerate(run(functools.partial(self._decide, task), chunks)):
-            solved[first::count] = verdicts
+            balls = balls[firsts]
+        solved = np.empty(len(balls), np.bool_)
+        starts = iter(range(0, len(balls), _CHUNK))
+
+        def work() -> None:
+            for start in starts:
+                solved[start : start + _CHUNK] = self._decide(task, balls[start : start + _CHUNK])
+
+        helpers = [_pool().submit(work) for _ in range(min(threads, len(balls) // _CHUNK) - 1)]
+        try:
+            work()
+        finally:
+            deque(starts, maxlen=0)  # after Ctrl-C, leave the helpers nothing more to do
+        for helper in helpers:
+            helper.result()
         return solved[copies]
 
     def _decide(self, task: Task, balls: np.ndarray) -> np.ndarray:
-        shared = self._shortcuts and len(balls) >= _WORTH_RECORDING
-        recording = _workspace.recording[: RECORDING_LENGTH if shared else 0]
-        solved = np.empty(len(balls), np.bool_)
-        decide(self._load(task), balls, _workspace.checkpoints, recording, solved)
+        space, solved = _workspace, np.empty(len(balls), np.bool_)
+        space.asked = len(balls) + (space.asked if task is space.asked_about else 0)
+        space.asked_about, recorded = task, task is space.recorded
+        shared = self._shortcuts and (recorded or space.asked >= _WORTH_RECORDING)
+        recording = space.recording[: RECORDING_LENGTH if shared else 0]
+        if shared:
+            space.recorded = None
+        decide(self._load(task), balls, space.checkpoints, recording, recorded, solved)
         _check_crowding(task)
+        if shared:
+            space.recorded = task
         return solved
 
     def _load(self, task: Task) -> np.ndarray:
@@ -115,11 +132,11 @@ def _assembled(task: Task) -> tuple[np.ndarray, np.ndarray]:
 
 
 @functools.cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "phyre")
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, "phyre")  # it starts them as needed
 
 
-# A forked child has the pools but not their threads.
+# A forked child has the pool but not its threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 

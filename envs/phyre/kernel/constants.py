@@ -58,5 +58,5 @@ CIRCLE_TOUCH_GAP = (
 
 LEVEL_SLOPE = _single(1e-6)  # ground this flat does not speed a ball up
 ROLLING_SLIP = _single(0.01)  # m/s of sliding or hopping that still counts as rolling
-ROLLING_OVERSHOOT = _single(1.05)  # safety factor on how far a ball rolls
-ROLLING_MARGIN = _single(0.5)  # m; covers that slip, and the ball's loose box
+SAFETY_FACTOR = _single(1.05)  # on how far a ball can roll or rise
+SAFETY_MARGIN = _single(0.5)  # m; covers that slip, position correction and loose boxes

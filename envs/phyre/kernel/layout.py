@@ -155,6 +155,7 @@ SCENE_BYTES = WORLD.fields["trails"][1]  # type: ignore[index]
 CHECKPOINT = _record(
     step=np.int32,
     streak=np.int32,
+    solves_itself=_FLAG,  # in the first of a recording, which is then of no use
     contact_count=_COUNT,
     bodies=(BODY, MAX_MOVERS),
     boxes=(BOX, MAX_SHAPES),

@@ -1,20 +1,24 @@
-"""Recognises a scene in which nothing more will happen: all is asleep, or rolling with room to spare."""
+"""Recognises a scene in which nothing more will happen: each body is asleep or out of reach."""
 
 import numpy as np
 
 from envs.jit import compiled, inlined
 from envs.phyre.kernel.broad_phase import overlap
 from envs.phyre.kernel.constants import (
+    GRAVITY,
+    HALF,
+    HUGE,
     LEVEL_SLOPE,
-    ROLLING_MARGIN,
-    ROLLING_OVERSHOOT,
+    QUARTER,
     ROLLING_SLIP,
+    SAFETY_FACTOR,
+    SAFETY_MARGIN,
     TIME_STEP,
     ZERO,
 )
 from envs.phyre.kernel.layout import FACE_OF_A, Checkpoint, World
 from envs.phyre.kernel.motion import frame_of, vertex_after
-from envs.phyre.kernel.vectors import greater, lesser, to_world
+from envs.phyre.kernel.vectors import greater, lesser, squared, to_world
 
 
 @compiled
@@ -27,7 +31,7 @@ def nothing_meets(
         if not body.awake:
             for index in range(body.first_shape, body.end_shape):
                 world.ways[index] = world.boxes[index]
-        elif not _rolls_freely(world, mover, steps):
+        elif not (_rolls_freely(world, mover, steps) or _stays_low(world, mover)):
             return False
     for index in range(world.shape_count):
         owner = world.shapes[index].body
@@ -42,6 +46,20 @@ def nothing_meets(
                     return False
             elif world.bodies[owner].awake and overlap(world.ways[index], world.ways[other]):
                 return False
+    return True
+
+
+@inlined
+def _stays_low(world: World, mover: int) -> bool:
+    """A ball that meets only static things gains no energy. Its way is all below what that allows."""
+    body = world.bodies[mover]
+    if not body.round or mover == world.subject or mover == world.target:
+        return False
+    radius = world.shapes[body.first_shape].radius
+    energy = HALF * squared(body.velocity) + QUARTER * (body.spin * radius) * (body.spin * radius)
+    way = world.ways[body.first_shape]
+    way.left, way.bottom, way.right = -HUGE, -HUGE, HUGE
+    way.top = body.center.imag + radius + SAFETY_FACTOR * energy / -GRAVITY + SAFETY_MARGIN
     return True
 
 
@@ -66,9 +84,9 @@ def _rolls_freely(world: World, mover: int, steps: int) -> bool:
     if support < 0:
         return False
 
-    travel = body.velocity.real * TIME_STEP * np.float32(steps) * ROLLING_OVERSHOOT
-    first = body.center.real + lesser(travel, ZERO) - ROLLING_MARGIN
-    last = body.center.real + greater(travel, ZERO) + ROLLING_MARGIN
+    travel = body.velocity.real * TIME_STEP * np.float32(steps) * SAFETY_FACTOR
+    first = body.center.real + lesser(travel, ZERO) - SAFETY_MARGIN
+    last = body.center.real + greater(travel, ZERO) + SAFETY_MARGIN
     ground = world.contacts[support].shape_a
     if not _is_level_between(world, ground, first, last, body.center.imag):
         return False
@@ -79,7 +97,7 @@ def _rolls_freely(world: World, mover: int, steps: int) -> bool:
         static = world.shapes[other].body >= world.mover_count
         if static and other != ground and overlap(way, world.boxes[other]):
             return False
-    way.bottom, way.top = way.bottom - ROLLING_MARGIN, way.top + ROLLING_MARGIN
+    way.bottom, way.top = way.bottom - SAFETY_MARGIN, way.top + SAFETY_MARGIN
     return True
 
 

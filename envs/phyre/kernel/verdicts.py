@@ -27,17 +27,20 @@ def decide(
     balls: np.ndarray,
     checkpoints: np.ndarray,
     recording: np.ndarray,
+    recorded: bool,
     solved: np.ndarray,
 ) -> None:
     """Fills `solved` with a verdict for each set of balls.
 
-    `checkpoints` (two) and `recording` are scratch space. With an empty `recording`, every body is
-    simulated from the start, which is quicker for a few actions.
+    `checkpoints` is scratch space for two. `recording` is filled in, unless it is `recorded` already.
+    If it is empty, every body is simulated from the start, which is quicker for a few actions.
     """
     world, start, latest = worlds[0], checkpoints[0], checkpoints[1]
     scene = (1 << (world.mover_count - MAX_BALLS)) - 1
     save(world, start, scene)
-    absent = scene if len(recording) and _record(world, recording, scene) else 0
+    if len(recording) and not recorded:
+        _record(world, recording, scene)
+    absent = scene if len(recording) and not recording[0].solves_itself else 0
     for index in range(len(balls)):
         for mover in range(world.mover_count):
             withdraw(world, world.bodies[mover])
@@ -48,8 +51,7 @@ def decide(
 
 
 @inlined
-def _record(world: World, recording: np.ndarray, scene: int) -> bool:
-    """Returns whether the recording is of use: not if the scene solves itself."""
+def _record(world: World, recording: np.ndarray, scene: int) -> None:
     for checkpoint in recording:
         save(world, checkpoint, scene)
         for mover in range(world.mover_count):
@@ -67,7 +69,7 @@ def _record(world: World, recording: np.ndarray, scene: int) -> bool:
             cover(earlier.trails_ahead[index], later.trails_ahead[index])
         for mover in range(world.mover_count):
             earlier.bodies[mover].neighbours |= later.bodies[mover].neighbours
-    return bool(world.streak < STEPS_TO_SOLVE)
+    recording[0].solves_itself = world.streak >= STEPS_TO_SOLVE
 
 
 @inlined
