@@ -80,7 +80,7 @@ def feature_error(pairs: list[tuple[np.ndarray, np.ndarray]], frames: int | None
 
 
 def main(folds: int = 10, scene_step: int = 1, task_step: int = 10, actions: int = 50) -> None:
-    """Compares every `scene_step`th scene, and random and near-solving actions on every `task_step`th."""
+    """Compares every `scene_step`th scene, and new actions on every `task_step`th task."""
     pairs = probe_both(folds, scene_step, task_step, actions)
     fresh = tuple(np.concatenate(side) for side in zip(*pairs["status"], strict=True))
     print("| Check | Sample | Result |\n|---|---|---|")

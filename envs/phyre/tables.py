@@ -83,9 +83,7 @@ class OutcomeTable:
     def build(self, task_ids: Sequence[str], count: int, *, threads: int | None = None) -> None:
         """Brings the tasks' rows up to `count` actions, with progress."""
         check_integer("The number of actions", count, 1, MAX_STANDARD_ACTIONS)
-        check_integer(
-            "threads", threads := usable_cores() if threads is None else threads, 1, MAX_THREADS
-        )
+        threads = thread_count(threads)
         tasks = dict.fromkeys(task_ids)
         missing = [task_id for task_id in tasks if len(self.stored(task_id)) < count]
         if not missing:

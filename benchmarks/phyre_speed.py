@@ -1,0 +1,96 @@
+"""The fast engine's speed beside the official simulator's, in one run. Use a quiet machine.
+
+Both take turns on each task, so that a change in the machine's load hits them alike.
+"""
+
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import tyro
+
+import phyre
+from envs.phyre import outcomes, standard_actions
+from envs.phyre.data import catalog
+from envs.phyre.engines.official_setup import official_python
+
+_PER_TEMPLATE = 100
+
+# Runs under either package. For each line "index need_images", it prints the seconds per action.
+_TIMER = """
+import sys, time, phyre
+simulator = phyre.initialize_simulator(sys.argv[2:], "ball")
+actions = simulator.build_discrete_action_space(int(sys.argv[1]), seed=42)
+for line in sys.stdin:
+    index, need_images = map(int, line.split())
+    started = time.perf_counter()
+    for action in actions:
+        simulator.simulate_action(index, action, need_images=need_images)
+    print((time.perf_counter() - started) / len(actions), flush=True)
+"""
+
+
+class _Timer:
+    def __init__(self, python: Path | str, task_ids: list[str], actions: int) -> None:
+        command = [str(python), "-I", "-c", _TIMER, str(actions), *task_ids]
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        self(0, True)
+
+    def __call__(self, index: int, need_images: bool) -> float:
+        assert self.process.stdout
+        print(index, int(need_images), file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def main(tasks_per_template: int = 2, single_actions: int = 100, batch: int = 2000) -> None:
+    """Times the standard action list on ball tasks of all 25 templates."""
+    step = _PER_TEMPLATE // tasks_per_template
+    task_ids, actions = list(catalog.task_ids("ball")[step // 2 :: step]), standard_actions(batch)
+    outcomes(task_ids[0], actions)
+    official = _Timer(official_python(), task_ids, single_actions)
+    shim = _Timer(sys.executable, task_ids, single_actions)
+    times = defaultdict(list)
+    for index, task_id in enumerate(task_ids):
+        for images in (False, True):
+            times["official", images].append(official(index, images))
+            times["shim", images].append(shim(index, images))
+        for threads in (True, False):
+            work = partial(outcomes, task_id, actions, threads=1 + threads)
+            times["batch", threads].append(_seconds(work) / batch)
+    for timer in (official, shim):
+        timer.process.communicate()
+
+    mean = {key: 1e6 * float(np.mean(values)) for key, values in times.items()}
+    print("| Call | µs per action | Official | Times faster |\n|---|---|---|---|")
+    for label, ours, theirs in (
+        ("`outcomes`, one thread", mean["batch", False], mean["official", False]),
+        ("`outcomes`, two threads", mean["batch", True], mean["official", False]),
+        ("`simulate_action`, no images", mean["shim", False], mean["official", False]),
+        ("`simulate_action`, with images", mean["shim", True], mean["official", True]),
+    ):
+        print(f"| {label} | {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.1f} |")
+    print(f"\nTwo threads give {mean['batch', False] / mean['batch', True]:.2f} times one.")
+    slowest = max(_seconds(partial(phyre.get_fold, setup, 0)) for setup in phyre.MAIN_EVAL_SETUPS)
+    print(f"`get_fold` takes at most {1e3 * slowest:.0f} ms.")
+    script = (
+        "import time; from envs.phyre import load_task; t = time.time(); load_task('00004:139')"
+    )
+    loading = subprocess.check_output([sys.executable, "-c", f"{script}; print(time.time() - t)"])
+    print(f"A new process loads the tasks in {1e3 * float(loading):.0f} ms.")
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,93 @@
+import gymnasium
+import numpy as np
+import pytest
+
+from agents import Agent, TrainingData
+from agents.puzzle.memory import Memory
+from envs.phyre import OutcomeTable, outcomes, standard_actions
+from envs.phyre.data import catalog
+from envs.phyre.data.folds import load_fold
+from runners import evaluate
+
+WITHIN, CROSS = "phyre/BallWithin-v0", "phyre/BallCross-v0"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def score(env, agent, **options):
+    summary = evaluate(env, agent, **options).summary
+    assert "error" not in summary["outcomes"]
+    return summary["auccess"]
+
+
+def test_sweep_gets_the_official_rand_score():
+    assert score(WITHIN, "sweep", workers=2) == pytest.approx(0.1344, abs=5e-5)
+
+
+@pytest.mark.parametrize(("split", "learns_from"), [("test", "trainval"), ("dev", "train")])
+@pytest.mark.parametrize("agent", ["kde", "finite-diff", "memory"])
+def test_nothing_about_an_evaluated_task_reaches_fit(monkeypatch, agent, split, learns_from):
+    """Every solution and every label comes through these two doors."""
+    opened = set()
+
+    def solutions(task, balls, original=catalog.published_solutions):
+        opened.add(task.id)
+        return original(task, balls)
+
+    def statuses(self, task_id, count, threads=None):
+        opened.add(task_id)
+        return np.ones(count, np.int8)
+
+    monkeypatch.setattr(catalog, "published_solutions", solutions)
+    monkeypatch.setattr(OutcomeTable, "statuses", statuses)
+    score(WITHIN, agent, fold=3, split=split, episodes=2)
+    assert opened == set(getattr(load_fold("ball_within_template", 3), learns_from))
+
+
+def test_only_a_privileged_agent_is_handed_the_env():
+    handed = []
+
+    class Spy(Agent):
+        def act(self, observation):
+            handed.append(hasattr(self, "env"))
+            return [0.5, 0.9, 0]
+
+    for privileged in (False, True):
+        Spy.privileged = privileged
+        evaluate(WITHIN, Spy, episodes=1, env_kwargs={"max_attempts": 1})
+    assert handed == [False, True]
+
+
+@pytest.mark.parametrize("env", [CROSS, "phyre/TwoBallsWithin-v0", "phyre/Tools-v0"])
+def test_kde_beats_the_sweep(env):
+    options = {"episodes": 50, "env_kwargs": {"max_attempts": 20}}
+    assert score(env, "kde", **options) > score(env, "sweep", **options) + 0.05
+
+
+@pytest.mark.parametrize("update", ["basic", "ars"])
+def test_finite_differences_beat_their_sampler_on_unseen_templates(update):
+    searched = score(CROSS, "finite-diff", workers=2, agent_kwargs={"update": update})
+    assert searched > score(CROSS, "kde", workers=2)
+
+
+@pytest.mark.usefixtures("empty_tables")
+def test_memory_first_tries_what_solved_the_training_tasks(shelf):
+    tasks = catalog.task_ids("ball")[:10]
+    env = gymnasium.make(WITHIN, tasks=tasks)
+    agent = Memory(env.observation_space, env.action_space, actions=200)
+    agent.fit(TrainingData(lambda: env, 0), None)
+    observation, info = env.reset(seed=0)
+    agent.reset(seed=0, info=info)
+    tried = [agent.act(observation) for _ in range(200)]
+    wins = sum(outcomes(task, tried) == 1 for task in tasks)
+    assert wins[0] >= 0.8 * wins.max() > 0
+    assert wins[-100:].sum() == 0
+    assert sorted(map(tuple, tried)) == sorted(map(tuple, standard_actions(200)))
+
+
+@pytest.mark.parametrize("published", [True, False])
+def test_the_oracle_needs_one_attempt(published):
+    assert score(WITHIN, "oracle", episodes=10, agent_kwargs={"published": published}) == 1

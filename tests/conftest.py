@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from envs import UserError
+from envs.phyre import NO_BALL, Body, Task, outcomes, rollout, tables
+from envs.phyre.engines.official_setup import official_python
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Converts and compiles once, before any test starts a worker or a clock."""
+    outcomes("00000:000", [NO_BALL])
+    rollout("00000:000", NO_BALL).images()
+
+
+@pytest.fixture
+def official():
+    try:
+        official_python()
+    except UserError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def empty_tables(tmp_path, monkeypatch):
+    root = tmp_path / "outcomes"
+    root.mkdir()
+    monkeypatch.setattr(tables, "_root", lambda: root)
+    return root
+
+
+@pytest.fixture
+def shelf():
+    """A green ball on a shelf, to be knocked off onto the purple floor."""
+    bodies = [
+        Body(100, 110.5, dynamic=True, radius=8),
+        Body.box(128, 2.5, 256, 5),
+        Body.box(100, 100, 40, 5),
+    ]
+    return Task("shelf:0", bodies, (0, 1))
+
+
+@pytest.fixture
+def knock():
+    """An action that solves `shelf`."""
+    return np.array([92 / 255, 160 / 255, 0.3])
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `python -m runners.NAME ...` in a folder of its own, which can import `tests`."""
+
+    def run(name, *arguments, wait=True, **variables):
+        process = subprocess.Popen(
+            [sys.executable, "-m", f"runners.{name}", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        if not wait:
+            return process
+        stdout, stderr = process.communicate(timeout=300)
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    return run

@@ -1,0 +1,79 @@
+"""What every registered env must do."""
+
+import pickle
+import subprocess
+import sys
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env as gymnasium_check
+from stable_baselines3 import SAC
+from stable_baselines3.common.env_checker import check_env as sb3_check
+
+import envs  # noqa: F401
+
+IDS = [
+    name for name, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("envs.")
+]
+ACCEPTED_WARNINGS = {
+    "symmetric and normalized": "PHYRE's actions keep the official range of [0, 1]",
+    "unconventional shape": "a row per shape or attempt is easier to use, and SB3 flattens it",
+}
+
+
+def test_all_ids_are_registered():
+    assert len(IDS) == 5
+
+
+@pytest.mark.parametrize("obs_mode", ["objects", "pixels"])
+@pytest.mark.parametrize("env_id", IDS)
+def test_checkers_pass(env_id, obs_mode):
+    env = gymnasium.make(env_id, obs_mode=obs_mode, render_mode="rgb_array")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        gymnasium_check(env.unwrapped)
+        sb3_check(env, skip_render_check=False)
+    messages = [str(warning.message) for warning in caught]
+    assert [text for text in messages if not any(key in text for key in ACCEPTED_WARNINGS)] == []
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_pickled_env_carries_on(env_id):
+    env = gymnasium.make(env_id)
+    env.reset(seed=1)
+    twin = pickle.loads(pickle.dumps(env))
+    action = np.resize([0.3, 0.9, 0.1, 0.7, 0.9, 0.1], env.action_space.shape)
+    assert env.step(action)[1:] == twin.step(action)[1:]
+
+
+def test_vector_envs_mix_tasks_of_different_sizes():
+    vector = gymnasium.make_vec("phyre/BallWithin-v0", 3, "async", paths=True, max_attempts=2)
+    vector.action_space.seed(0)
+    tasks = set(vector.reset(seed=0)[1]["task_id"])
+    for _ in range(12):
+        tasks.update(vector.step(vector.action_space.sample())[-1]["task_id"])
+    vector.close()
+    assert len(tasks) > 3
+
+
+@pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
+def test_sac_trains_on_the_default_env():
+    model = SAC("MultiInputPolicy", gymnasium.make("envs:phyre/BallWithin-v0"), seed=0)
+    before = [parameter.clone() for parameter in model.actor.parameters()]
+    model.learn(120)
+    assert all(
+        (old != new).any() for old, new in zip(before, model.actor.parameters(), strict=True)
+    )
+
+
+def test_importing_is_light_and_hides_no_folder_called_envs(tmp_path):
+    (tmp_path / "envs").mkdir()
+    (tmp_path / "envs" / "mine.py").write_text("VALUE = 7")
+    script = "import sys, envs.mine; print(envs.mine.VALUE, {'numba', 'torch'} & set(sys.modules))"
+    script += "; import gymnasium; print('phyre/Tools-v0' in gymnasium.registry)"
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.stdout.split() == ["7", "set()", "True"], result.stderr

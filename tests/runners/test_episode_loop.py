@@ -1,0 +1,42 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runners.cases import derive_seed, list_cases
+from runners.episode_loop import Slot, play
+from runners.recording import Recorder
+from tests.runners.toys import Countdown
+
+
+class Recurrent:
+    """Its action is how long its slot has been in this episode."""
+
+    def __init__(self):
+        self.ages = {}
+
+    def reset(self, slot, *, seed, info):
+        self.ages[slot] = 0
+
+    def act(self, slots, observations):
+        return [np.array([self.ages[slot]]) for slot in slots]
+
+    def observe(self, slot, step):
+        self.ages[slot] += 1
+
+
+@given(st.integers(1, 6), st.integers(1, 20))
+def test_slots_run_each_case_once_and_leak_no_state(count, episodes):
+    cases = list_cases(Countdown(), "eval", 0, None, episodes)
+    recorders = [Recorder(Countdown()) for _ in range(count)]
+    played = list(play([Slot(recorder, recorder) for recorder in recorders], Recurrent(), cases))
+    assert sorted(episode["case"] for episode in played) == list(range(episodes))
+    assert all(episode["return"] == sum(range(episode["steps"])) for episode in played)
+
+
+@given(st.integers(0), st.integers(0), st.integers(0, 10**6))
+def test_purposes_never_share_a_seed(seed, other_seed, index):
+    evaluated = derive_seed("eval", seed, offset=index)
+    assert 0 <= evaluated < 2**32
+    assert evaluated // 2**30 not in [
+        derive_seed(p, other_seed) // 2**30 for p in ("train", "collect")
+    ]

@@ -1,0 +1,86 @@
+"""Small envs and agents that workers can import."""
+
+import os
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from agents import Agent
+
+
+class Countdown(gymnasium.Env):
+    """Lasts a number of steps drawn from the seed, pays its actions, and succeeds if that was even."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    observation_space = gymnasium.spaces.Discrete(10)
+    action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, pause=0.0, render_mode=None):
+        self.pause, self.render_mode = pause, render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.length = self.left = int(self.np_random.integers(1, 10))
+        return self.left, {}
+
+    def step(self, action):
+        time.sleep(self.pause)
+        self.left -= 1
+        info = {"is_success": self.length % 2 == 0, "extra": {"length": np.int64(self.length)}}
+        return self.left, float(action[0]), self.left == 0, False, info
+
+    def render(self):
+        return np.full((16, 16, 3), 25 * self.left, np.uint8)
+
+
+if "Countdown-v0" not in gymnasium.registry:
+    gymnasium.register("Countdown-v0", "tests.runners.toys:Countdown")
+COUNTDOWN = "tests.runners.toys:Countdown-v0"
+
+
+class OnlyActs:
+    def act(self, observation):
+        print("a line that must not reach the worker's pipe")
+        return np.random.uniform(-1, 1, 1)  # noqa: NPY002
+
+
+class Trouble(Agent):
+    """Misbehaves on episodes of length `on`; with a `flag` file, only until that exists."""
+
+    def __init__(self, observation_space, action_space, *, how: str, on: int = 9, flag: str = ""):
+        super().__init__(observation_space, action_space)
+        self.how, self.on, self.flag = how, on, flag
+
+    def act(self, observation):
+        if observation >= self.on and not (self.flag and Path(self.flag).exists()):
+            if self.how == "raise":
+                raise KeyError("oops")
+            if self.flag:
+                Path(self.flag).touch()
+            time.sleep(600) if self.how == "hang" else os._exit(3)
+        return np.ones(1)
+
+
+class Counter(Agent):
+    """Learns across episodes."""
+
+    online = True
+    episodes = 0
+
+    def reset(self, *, seed, info):
+        self.episodes += 1
+
+    def act(self, observation):
+        return np.array([self.episodes / 100])
+
+
+class Tenfold(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 10 * reward
+
+
+def results(run):
+    """Episodes without their timings."""
+    return [{key: value for key, value in e.items() if key != "seconds"} for e in run.episodes]
