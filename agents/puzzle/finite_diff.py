@@ -13,9 +13,13 @@ from envs.errors import UserError, check_integer
 from envs.phyre.rules import MAX_ATTEMPTS, SCENE_SIZE, STEPS_TO_SOLVE
 
 # Tuned on the dev splits. The sampler's first attempts succeed more often than any probe.
-_WARM_UP = {"known": 30, "unknown": 7}  # sampled attempts before the first climb, by template
-_BETWEEN_CLIMBS = 3  # sampled attempts
+_WARM_UP, _WARM_UP_IF_KNOWN = 12, 30  # sampled attempts before the first climb
+_BETWEEN_CLIMBS = 8  # sampled attempts
 _STANDS_OUT = 0.08  # score above the median, or any touch, that is worth a climb
+_STEERING = 3.0  # logarithm of the largest bias
+_STEERING_REACH = 1.5  # bandwidths
+_STEERING_PRIOR = 0.3  # weight of no gain, against an attempt's 1
+_FULL_GAIN = 0.2  # score above the median
 _SENSITIVITY = (0.15, 1, 1)  # a ball's x matters far more than its y or radius
 _BASIC_RATE, _ARS_RATE = 4.0, 0.5
 _ARS_SHARE = 0.6  # of the pairs that are kept
@@ -24,7 +28,7 @@ _DIRECTIONS_DRAWN = 32  # per pair, of which the first that are valid both ways 
 
 
 class FiniteDifference(KDE):
-    """Samples as `kde` does. From an attempt that stands out, it climbs for as long as it gains.
+    """Samples as `kde` does, steered by the scores so far, and climbs from attempts that stand out.
 
     An attempt scores 1 - goal distance / 256 + longest touch / 180. Every probe is an attempt.
 
@@ -52,27 +56,40 @@ class FiniteDifference(KDE):
         self._spread = sigma * np.tile(_SENSITIVITY, self.balls)
 
     def attempts(self) -> Iterator[np.ndarray]:
-        sampler = super().attempts()
-        due = _WARM_UP["known" if self.knows_template() else "unknown"]
-        scores: list[float] = []
+        known, sampler = self.knows_template(), super().attempts()
+        due = _WARM_UP_IF_KNOWN if known else _WARM_UP
+        self._steer_after = due if known else 0
+        self._scores: list[float] = []
+        self._nearness: list[np.ndarray] = []
         starts: list[tuple[float, bool, np.ndarray]] = []
-        action = next(sampler)
+        sampled, action = 0, next(sampler)
         while True:
-            scores.append((yield from self._score(action)))
-            starts.append((scores[-1], self.last["longest_touch"] > 0, action))
-            action = next(sampler)  # now, while `last` is still the sampler's own result
-            if len(scores) == due:
+            score = yield from self._score(action)
+            starts.append((score, self.last["longest_touch"] > 0, action))
+            sampled, action = sampled + 1, next(sampler)  # while `last` is the sampler's own result
+            if sampled == due:
                 due += _BETWEEN_CLIMBS
                 starts.sort(key=lambda start: start[0])
                 score, touched, center = starts[-1]
-                if touched or score > statistics.median(scores) + _STANDS_OUT:
+                if touched or score > statistics.median(self._scores) + _STANDS_OUT:
                     starts.pop()
                     yield from self._climb(center, score)
 
     def _score(self, action: np.ndarray) -> Generator[np.ndarray, None, float]:
         yield action
         distance, touch = self.last["goal_distance"], self.last["longest_touch"]
-        return 1 - distance / SCENE_SIZE + touch / STEPS_TO_SOLVE
+        self._scores.append(1 - distance / SCENE_SIZE + touch / STEPS_TO_SOLVE)
+        self._nearness.append(self.proposals.nearness(action, _STEERING_REACH))
+        if len(self._scores) > self._steer_after:
+            self._steer()
+        return self._scores[-1]
+
+    def _steer(self) -> None:
+        """Favours candidates near attempts that scored above the median: a kernel regression."""
+        gains = np.clip((self._scores - np.median(self._scores)) / _FULL_GAIN, -1, 1)
+        nearness = np.array(self._nearness)
+        expected = gains @ nearness / (nearness.sum(0) + _STEERING_PRIOR)
+        self.proposals.bias = np.exp(_STEERING * expected.round(9))
 
     def _climb(self, center: np.ndarray, best: float) -> Iterator[np.ndarray]:
         scene = self.scene()

@@ -43,17 +43,21 @@ class Proposals:
         heights = _kernel(squared) @ density.weights
         # Rounded, so that the order does not hang on how BLAS happened to add things up.
         self.values = (heights / heights.max(initial=1e-30)).round(9) + density.floor
+        self.bias: np.ndarray | float = 1.0
 
     def take_best(self) -> np.ndarray | None:
         if not self.values.any():
             return None
-        best = self.values.argmax()
+        best = (self.values * self.bias).argmax()
         self.values[best] = 0
         return self.actions[best]
 
     def avoid(self, failed: np.ndarray) -> None:
-        offsets = self._scaled - self._density.scaled(to_pixels(failed[None]))
-        self.values *= 1 - _DISCOUNT * _kernel(np.einsum("ij,ij->i", offsets, offsets))
+        self.values *= 1 - _DISCOUNT * self.nearness(failed)
+
+    def nearness(self, action: np.ndarray, bandwidths: float = 1.0) -> np.ndarray:
+        offsets = self._scaled - self._density.scaled(to_pixels(action[None]))
+        return _kernel(np.einsum("ij,ij->i", offsets, offsets) / bandwidths**2)
 
 
 def _kernel(squared_distances: np.ndarray) -> np.ndarray:

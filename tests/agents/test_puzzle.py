@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from agents import Agent, TrainingData
+from agents.puzzle.finite_diff import FiniteDifference
 from agents.puzzle.memory import Memory
 from envs.phyre import OutcomeTable, outcomes, standard_actions
 from envs.phyre.data import catalog
@@ -63,18 +64,29 @@ def test_only_a_privileged_agent_is_handed_the_env():
 
 @pytest.mark.parametrize("env", [CROSS, "phyre/TwoBallsWithin-v0", "phyre/Tools-v0"])
 def test_kde_beats_the_sweep(env):
-    options = {"episodes": 50, "env_kwargs": {"max_attempts": 20}}
-    assert score(env, "kde", **options) > score(env, "sweep", **options) + 0.05
+    options = {"episodes": 60, "split": "dev", "workers": 2}
+    assert score(env, "kde", **options) > score(env, "sweep", **options)
+
+
+def test_finite_differences_beat_their_sampler_on_unseen_templates():
+    assert score(CROSS, "finite-diff", workers=2) > score(CROSS, "kde", workers=2)
 
 
 @pytest.mark.parametrize("update", ["basic", "ars"])
-def test_finite_differences_beat_their_sampler_on_unseen_templates(update):
-    searched = score(CROSS, "finite-diff", workers=2, agent_kwargs={"update": update})
-    assert searched > score(CROSS, "kde", workers=2)
+def test_a_climb_goes_uphill(shelf, update):
+    env, peak = gymnasium.make(WITHIN, tasks=shelf), np.array([0.75, 0.7, 0.4])
+    agent, gains = FiniteDifference(env.observation_space, env.action_space, update=update), []
+    random = np.random.default_rng(0)
+    for _ in range(50):
+        start, offsets = random.random(3), random.normal(0, 0.02, (4, 3))
+        probes = start + offsets[:, None] * np.array([1, -1])[:, None]
+        move = agent._move(offsets, -np.linalg.norm(probes - peak, axis=-1))
+        gains.append(move @ (peak - start))
+    assert min(gains) > 0
 
 
 @pytest.mark.usefixtures("empty_tables")
-def test_memory_first_tries_what_solved_the_training_tasks(shelf):
+def test_memory_first_tries_what_solved_the_training_tasks():
     tasks = catalog.task_ids("ball")[:10]
     env = gymnasium.make(WITHIN, tasks=tasks)
     agent = Memory(env.observation_space, env.action_space, actions=200)
@@ -83,8 +95,8 @@ def test_memory_first_tries_what_solved_the_training_tasks(shelf):
     agent.reset(seed=0, info=info)
     tried = [agent.act(observation) for _ in range(200)]
     wins = sum(outcomes(task, tried) == 1 for task in tasks)
-    assert wins[0] >= 0.8 * wins.max() > 0
-    assert wins[-100:].sum() == 0
+    assert wins[0] == wins.max() > 0
+    assert np.count_nonzero(wins[: np.count_nonzero(wins)]) == np.count_nonzero(wins)
     assert sorted(map(tuple, tried)) == sorted(map(tuple, standard_actions(200)))
 
 

@@ -24,8 +24,12 @@ def test_splits_are_disjoint_and_of_the_official_sizes(setup):
 @pytest.mark.parametrize(("tier", "balls"), [("ball", 1), ("two_balls", 2)])
 def test_published_solutions_solve_their_tasks(tier, balls):
     tasks = map(load_task, catalog.task_ids(tier)[::50])
-    statuses = [s for task in tasks for s in outcomes(task, catalog.published_solutions(task, balls))]
-    assert statuses.count(1) > 0.98 * len(statuses) > 300  # a few fail in the official simulator too
+    statuses = [
+        s for task in tasks for s in outcomes(task, catalog.published_solutions(task, balls))
+    ]
+    assert (
+        statuses.count(1) > 0.98 * len(statuses) > 300
+    )  # a few fail in the official simulator too
 
 
 def test_two_processes_convert_a_local_wheel_once_over_a_damaged_file(tmp_path):
