@@ -2,24 +2,28 @@
 
 In `env.metadata`:
     scores: Keys of the last `info` whose means lead the summary. An episode without one scores 0.
-    groups: Keys of `info` by which the summary is also broken down.
 
 In `info`:
     is_success: Whether the episode succeeded.
     outcome: The env's own reason for an episode that ended without success.
 """
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+
+
+class ListedCase(NamedTuple):
+    name: str
+    options: dict[str, Any]  # for `reset`
+    labels: dict[str, str]  # by which the summary is also broken down
 
 
 @runtime_checkable
 class Benchmark(Protocol):
     """An env with a fixed list of cases."""
 
-    def list_cases(self) -> dict[str, dict[str, Any]]:
-        """The reset options of each case, by name."""
+    def list_cases(self) -> list[ListedCase]: ...
 
     def training_kwargs(self) -> dict[str, Any]:
         """The keywords that turn this env into the one that an agent may learn from beforehand."""

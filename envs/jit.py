@@ -50,8 +50,8 @@ def cached_under(version: str) -> Callable[[_Function], _Function]:
 
 
 def source_hash(*sources: Path) -> str:
-    texts = [source.read_text(encoding="utf-8") for source in sorted(sources)]
-    return hashlib.sha256("".join(texts).encode()).hexdigest()[:12]
+    texts = [source.read_text(encoding="utf-8") for source in sources]
+    return hashlib.sha256("".join(sorted(texts)).encode()).hexdigest()[:12]
 
 
 class _CompileNotice(event.Listener):

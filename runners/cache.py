@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import tyro
 
-from envs.errors import UserError, check_choice, unknown
+from envs.errors import UserError, check_choice, check_integer, unknown
 from envs.phyre import OutcomeTable
 from envs.phyre.data import catalog
-from envs.phyre.engines import ENGINES
+from envs.phyre.engines import ENGINES, MAX_THREADS
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.tables import import_official, stored_tables
 from envs.phyre.task import template_of
@@ -40,6 +40,8 @@ class Build:
 
     def run(self) -> None:
         check_choice("engine", self.engine, ENGINES)
+        if self.workers is not None:
+            check_integer("workers", self.workers, 1, MAX_THREADS)
         tier, task_ids = self._of_env(self.env) if self.env else self._named()
         table = OutcomeTable(self.tier or tier, self.engine)
         table.build(task_ids, self.actions, threads=self.workers)

@@ -51,8 +51,10 @@ class EnvRecipe:
         defaults = {n: p.default for n, p in self._parameters().items() if p.default is not p.empty}
         return {**defaults, **self.spec.kwargs, **self.kwargs}
 
-    def make(self, **kwargs: Any) -> gymnasium.Env:
+    def make(self, *, filmed: bool = False, **kwargs: Any) -> gymnasium.Env:
         """The env without the user's wrappers."""
+        if filmed:
+            kwargs["render_mode"] = "rgb_array"
         try:
             return gymnasium.make(self.spec, **{**self.kwargs, **kwargs})
         except UserError:

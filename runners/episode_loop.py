@@ -1,20 +1,17 @@
 """The one episode loop. It knows no env family and no agent."""
 
-import random
-import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium
-import numpy as np
 
 from agents import Step
 from envs.errors import UserError
-from runners.cases import Case, derive_seed
+from runners.cases import Case
 from runners.recording import Episode, Recorder
+from runners.seeding import derive_seed, seed_globals
 from runners.videos import Video
 
 
@@ -33,7 +30,6 @@ class SinglePlayer:
         self._agent = agent
 
     def reset(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
-        _seed_globals(seed)
         if hasattr(self._agent, "action_space"):
             self._agent.action_space.seed(seed)
         if hasattr(self._agent, "reset"):
@@ -47,10 +43,21 @@ class SinglePlayer:
             self._agent.observe(step)
 
 
-@dataclass(frozen=True)
 class Slot:
-    env: gymnasium.Env
-    recorder: Recorder  # inside `env`, beneath the user's wrappers
+    """An env that plays one case after another."""
+
+    def __init__(self, env: gymnasium.Env, wrap: Callable[[gymnasium.Env], gymnasium.Env]) -> None:
+        self.recorder, self._wrap = Recorder(env), wrap
+
+    def start(self, case: Case, video: Video | None) -> tuple[Any, dict[str, Any]]:
+        self.recorder.begin(case, video)
+        # Anew for each case, or a wrapper with a memory would tie results to their order.
+        self._env = self._wrap(self.recorder)
+        return self._env.reset(seed=case.seed, options=case.options)
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = self._env.step(action)
+        return Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
 
 
 def play(
@@ -76,12 +83,10 @@ def play(
         while True:
             for index, slot in enumerate(slots):
                 while index not in observations and (case := next(waiting, None)):
-                    slot.recorder.begin(case, video_for(case))
+                    seed_globals(seed := derive_seed("agent", case.seed))
                     try:
-                        observations[index], info = slot.env.reset(
-                            seed=case.seed, options=case.options
-                        )
-                        player.reset(index, seed=derive_seed("agent", case.seed), info=info)
+                        observations[index], info = slot.start(case, video_for(case))
+                        player.reset(index, seed=seed, info=info)
                     except Exception as error:
                         yield failed(index, error)
             if not (active := list(observations)):
@@ -93,7 +98,7 @@ def play(
                 continue
             for index, action in zip(active, actions, strict=True):
                 try:
-                    step = _step(slots[index].env, action)
+                    step = slots[index].step(action)
                     player.observe(index, step)
                 except Exception as error:
                     yield failed(index, error)
@@ -105,19 +110,6 @@ def play(
     finally:
         for index in observations:
             slots[index].recorder.abandon()
-
-
-def _step(env: gymnasium.Env, action: Any) -> Step:
-    observation, reward, terminated, truncated, info = env.step(action)
-    return Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
-
-
-def _seed_globals(seed: int) -> None:
-    """So that an agent which ignores its seed is still reproducible."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
 
 
 def _describe(error: Exception) -> str:

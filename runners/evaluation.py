@@ -19,6 +19,7 @@ from runners.plan import AgentRecipe, FoldPlan, choose, parse_folds
 from runners.pool import Pool
 from runners.recording import Episode
 from runners.run_store import Run, RunWriter, key_of, open_run
+from runners.seeding import globals_restored, seed_globals
 from runners.summary import summarize
 from runners.tensorboard_log import write_scalars
 
@@ -27,6 +28,7 @@ MAX_WORKERS = 256
 _ERRORS_TO_STOP = 10  # at the start of a run, with no episode that worked
 
 
+@globals_restored()
 def evaluate(
     env: str,
     agent: Any,
@@ -62,10 +64,12 @@ def evaluate(
         recipe = recipe.with_kwargs(split=split)
     folds = None if (fold := choose(recipe, "fold", fold, 0)) is None else parse_folds(fold)
     plans = [_plan(recipe, each, seed, episodes) for each in folds or [None]]  # type: ignore[list-item]
-    marks = _marks(player, plans, allow_seen)
+    marks = {"seen_in_training": _seen_in_training(player, plans, allow_seen)}
+    trial = player.make(plans[0].recipe)  # which refuses an env that it cannot serve
+    marks |= {name: bool(getattr(trial, name, False)) for name in ("privileged", "online")}
     if marks["online"] and (workers or 1) > 1:
         raise UserError("An online agent runs its cases in order. Use --workers 1.")
-    metadata, provenance = _inspect(plans[0].recipe, filmed=videos > 0)
+    scores, provenance = _inspect(plans[0].recipe, filmed=videos > 0)
 
     config = {
         "env": recipe.spec.id,
@@ -77,6 +81,7 @@ def evaluate(
         "timeout": timeout,
         "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
         "agent_kwargs": player.settings,
+        "agent_state": player.state_digest(),
         "wrappers": recipe.wrappers,
         "provenance": provenance,
     }
@@ -88,6 +93,8 @@ def evaluate(
         if workers or timeout:
             play = stack.enter_context(contextlib.closing(Pool(workers or 1, timeout))).run
         done = {key_of(episode): episode for episode in writer.run.episodes}
+        if resume:
+            notify(f"Resuming with {len(done):,} episodes done. Those are not run or filmed again.")
         notify(f"Evaluating {player.name} on {len(cases):,} cases of {recipe.spec.id}, into {path}")
         for plan in plans:
             if missing := [case for case in plan.cases if case.key not in done]:
@@ -97,7 +104,7 @@ def evaluate(
                 job = Job(plan.recipe, fitted, filmed, path.absolute() / "videos", video_format)
                 _store(play(job, pending), writer, done, plan, len(pending))
         ordered = [done[case.key] for case in cases]
-        summary = summarize(ordered, metadata) | marks
+        summary = summarize(ordered, scores, cases[0].labels) | marks
         write_scalars(path / "tensorboard", ordered, summary)
         writer.finish(ordered, summary)
     return writer.run
@@ -135,36 +142,44 @@ def _plan(recipe: EnvRecipe, fold: int | None, seed: int, episodes: int | None) 
     return FoldPlan(fold, recipe, cases, recipe.with_kwargs(**changes))
 
 
-def _marks(player: AgentRecipe, plans: Sequence[FoldPlan], allow_seen: bool) -> dict[str, bool]:
-    """What sets this run apart from the standard protocol."""
-    seen = []
-    if player.needs_fitting:
-        if not getattr(player.agent_class, "fits_in_seconds", True):
-            raise UserError(f"{player.name} takes long to fit. Pass it to runners.evaluate fitted.")
-        seen = [case for plan in plans for case in plan.seen_in_training()]
-    if seen and not allow_seen:
+def _seen_in_training(player: AgentRecipe, plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
+    """None where the user fitted the agent, on who knows what."""
+    if not player.learns:
+        return False
+    if player.instance is not None:
+        if len(plans) > 1 and not allowed:
+            raise UserError(
+                "Folds overlap, so one fitted agent has seen the test tasks of the others. "
+                "Pass its class or name, to have it fitted on each, or evaluate one fold."
+            )
+        return True if len(plans) > 1 else None
+    if not getattr(player.agent_class, "fits_in_seconds", True):
+        raise UserError(f"{player.name} takes long to fit. Pass it to runners.evaluate fitted.")
+    seen = [case for plan in plans for case in plan.seen_in_training()]
+    if seen and not allowed:
         raise UserError(
             f"{player.name} would be evaluated on {len(seen):,} cases that it learns from, such as "
             f"{seen[0].name}. Use the dev or test split, or add --allow-seen."
         )
-    agent = player.make(plans[0].recipe)
-    marks = {name: bool(getattr(agent, name, False)) for name in ("privileged", "online")}
-    return marks | {"seen_in_training": bool(seen)}
+    return bool(seen)
 
 
-def _inspect(recipe: EnvRecipe, *, filmed: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    with recipe.make(**({"render_mode": "rgb_array"} if filmed else {})) as env:
+def _inspect(recipe: EnvRecipe, *, filmed: bool) -> tuple[Sequence[str], dict[str, Any]]:
+    """The names of the env's scores, and its provenance."""
+    with recipe.make(filmed=filmed) as env:
         if filmed:
             env.reset(seed=0)
             filming.render(env)
         provenance = env.unwrapped.provenance() if isinstance(env.unwrapped, Benchmark) else {}
-    return env.metadata, provenance
+    return env.metadata.get("scores", ()), provenance
 
 
 def _fitted(player: AgentRecipe, plan: FoldPlan, seed: int) -> Any:
+    data = plan.training_data(int(seed))
+    seed_globals(data.seed)
     agent = player.make(plan.recipe)
-    if player.needs_fitting:
-        agent.fit(plan.training_data(int(seed)), lambda steps, figures: None)
+    if player.learns and player.instance is None:
+        agent.fit(data, lambda steps, figures: None)
     return agent
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from runners.cases import Case, Key
 from runners.env_recipe import EnvRecipe
 from runners.episode_loop import SinglePlayer, Slot, play
-from runners.recording import Episode, Recorder
+from runners.recording import Episode
 from runners.videos import Video
 
 
@@ -21,13 +21,11 @@ class Job:
     video_format: str
 
     def run(self, cases: Iterable[Case]) -> Iterator[Episode]:
-        recorder = Recorder(
-            self.recipe.make(**({"render_mode": "rgb_array"} if self.filmed else {}))
-        )
-        with self.recipe.wrap(recorder) as env:
+        with self.recipe.make(filmed=bool(self.filmed)) as env:
             if getattr(self.agent, "privileged", False):
                 self.agent.env = env
-            yield from play([Slot(env, recorder)], SinglePlayer(self.agent), cases, self._video_for)
+            slots = [Slot(env, self.recipe.wrap)]
+            yield from play(slots, SinglePlayer(self.agent), cases, self._video_for)
 
     def _video_for(self, case: Case) -> Video | None:
         return (

@@ -1,17 +1,23 @@
 """Turns a user's request into envs, agents and cases, refusing what cannot work before any run."""
 
 import copy
+import hashlib
 import inspect
+import pickle
 import re
+import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
+
 from agents import Agent, TrainingData, registry
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
-from runners.cases import Case, derive_seed
+from runners.cases import Case
 from runners.env_recipe import EnvRecipe
+from runners.seeding import derive_seed
 
 _MAX_FOLD = 999
 
@@ -42,8 +48,17 @@ class AgentRecipe:
         return registry.name_of(self.agent_class)
 
     @property
-    def needs_fitting(self) -> bool:
-        return self.instance is None and hasattr(self.agent_class, "fit")
+    def learns(self) -> bool:
+        return hasattr(self.agent_class, "fit")
+
+    def state_digest(self) -> str | None:
+        """Keeps a run from being resumed with another built agent."""
+        if self.instance is None:
+            return None
+        try:
+            return hashlib.sha256(cloudpickle.dumps(self.instance)).hexdigest()[:12]
+        except (TypeError, pickle.PicklingError):
+            return uuid.uuid4().hex[:12]
 
     def make(self, recipe: EnvRecipe) -> Any:
         if self.instance is not None:
@@ -67,8 +82,9 @@ class FoldPlan:
 
     def seen_in_training(self) -> list[Case]:
         with self.training.make() as env:
-            trained = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else {}
-        return [case for case in self.cases if case.name in trained]
+            trained = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else []
+        names = {case.name for case in trained}
+        return [case for case in self.cases if case.name in names]
 
 
 def parse_folds(folds: int | str | Iterable[int]) -> list[int]:

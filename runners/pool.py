@@ -18,7 +18,7 @@ import cloudpickle
 from envs.errors import UserError
 from runners.cases import Case, Key
 from runners.job import Job
-from runners.recording import Episode, lost_episode
+from runners.recording import Episode, failed_episode
 from runners.worker import READY, receive, send
 
 _QUEUED = 2  # cases that a worker holds, so that it never waits for the next
@@ -81,6 +81,7 @@ class Pool:
     def run(self, job: Job, cases: Sequence[Case]) -> Iterator[Episode]:
         payload, waiting = _serialized(job), deque(cases)
         retried: set[Key] = set()
+        self._online = getattr(job.agent, "online", False)
         for worker in self._workers:
             worker.busy_since = None
             worker.send(payload)
@@ -123,7 +124,9 @@ class Pool:
                 f"The run could not start: {death}. Check the messages above, and memory."
             )
         if worker.cases and worker.cases[0].key in retried:
-            yield lost_episode(worker.cases.popleft(), death, time.monotonic() - worker.busy_since)
+            yield failed_episode(
+                worker.cases.popleft(), death, time.monotonic() - worker.busy_since
+            )
         elif worker.cases:
             retried.add(worker.cases[0].key)
         self._retire(worker, waiting)
@@ -136,9 +139,14 @@ class Pool:
             if worker.cases and since is not None and time.monotonic() - since > self._timeout:
                 case = worker.cases.popleft()
                 self._retire(worker, waiting)
-                yield lost_episode(case, f"no end after {self._timeout:g} s", self._timeout)
+                yield failed_episode(case, f"no end after {self._timeout:g} s", self._timeout)
 
     def _retire(self, worker: _Worker, waiting: deque[Case]) -> None:
+        if self._online:
+            raise UserError(
+                "A worker hung or died, and with it what the online agent had learned. "
+                "Use --resume to replay the fold."
+            )
         self._workers.remove(worker)
         worker.stop()
         waiting.extendleft(reversed(worker.cases))

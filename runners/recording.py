@@ -47,9 +47,7 @@ class Recorder(gymnasium.Wrapper):
 
     def fail(self, error: str) -> Episode:
         self.abandon()
-        groups = self.env.metadata.get("groups", ())
-        self._info = {key: self._info[key] for key in groups if key in self._info}
-        return self._episode(False, "error") | {"error": error}
+        return failed_episode(self._case, error, time.perf_counter() - self._started, self._steps)
 
     def abandon(self) -> None:
         if self._video:
@@ -64,9 +62,9 @@ class Recorder(gymnasium.Wrapper):
         return own | infos
 
 
-def lost_episode(case: Case, error: str, seconds: float) -> Episode:
-    """For an episode whose worker hung or died."""
-    return _row(case, False, "error", 0, 0.0, seconds) | {"error": error}
+def failed_episode(case: Case, error: str, seconds: float, steps: int = 0) -> Episode:
+    """It has no return: where rewards are negative, a part of one would look like a good one."""
+    return _row(case, False, "error", steps, math.nan, seconds) | {"error": error}
 
 
 def _row(
@@ -82,6 +80,7 @@ def _row(
         "steps": steps,
         "return": _finite(reward),
         "seconds": round(seconds, 6),
+        **case.labels,
     }
 
 

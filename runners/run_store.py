@@ -1,5 +1,6 @@
 """A run's folder, which is complete at every moment."""
 
+import functools
 import importlib.metadata
 import json
 import os
@@ -137,6 +138,8 @@ def _describe(value: Any) -> Any:
     """For a setting that JSON cannot hold. It must read the same in the next process."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
     if hasattr(value, "tolist"):
         return value.tolist()
     named = value if hasattr(value, "__qualname__") else type(value)

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from runners.recording import Episode
@@ -11,9 +11,10 @@ from runners.recording import Episode
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
-def summarize(episodes: Sequence[Episode], metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """`metadata` is the env's: see `envs.benchmark`."""
-    scores = metadata.get("scores", ())
+def summarize(
+    episodes: Sequence[Episode], scores: Sequence[str], labels: Iterable[str]
+) -> dict[str, Any]:
+    """`scores` and `labels` are keys that the env names: see `envs.benchmark`."""
     columns = _columns(episodes, scores)
     summary = _means(episodes, scores)
     summary["intervals"] = {
@@ -21,7 +22,7 @@ def summarize(episodes: Sequence[Episode], metadata: Mapping[str, Any]) -> dict[
         for name, values in columns.items()
     }
     summary["outcomes"] = dict(Counter(episode["outcome"] for episode in episodes))
-    for key in ("fold", *metadata.get("groups", ())):
+    for key in ("fold", *labels):
         groups = defaultdict(list)
         for episode in episodes:
             if episode.get(key) is not None:

@@ -2,19 +2,30 @@
 
 import re
 import uuid
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+import imageio_ffmpeg
 import numpy as np
 
 from envs.benchmark import ShowsMotion
 from envs.errors import UserError
 from runners.cases import Case
 
-FORMATS = ("gif", "mp4")
+_EXACT_COLORS = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
+FORMATS: dict[str, dict[str, Any]] = {
+    "gif": {
+        "codec": "gif",
+        "pix_fmt_out": "pal8",
+        "macro_block_size": 1,
+        "output_params": ["-vf", _EXACT_COLORS],
+    },
+    "mp4": {"codec": "libx264", "macro_block_size": 2},
+}
 _DEFAULT_FPS = 30
-_MAX_GIF_FPS = 50  # viewers slow down anything faster
+_MAX_FPS = 50  # viewers slow a faster GIF down
 _MAX_NAME = 100  # characters of a case's name
 
 
@@ -24,38 +35,46 @@ class Video:
         name = re.sub(r"[^\w-]", "_", str(case.name), flags=re.ASCII)[:_MAX_NAME]
         if name != str(case.name).replace(":", "_"):
             name += f"-{case.seed}"  # two odd names may have become the same
-        self._stem = fold + name
+        self._stem, self._options = fold + name, FORMATS[extension]
         self._scratch = folder / f".{uuid.uuid4().hex}.{extension}"
-        self._writer: Any = None
+        self._writer: Generator[None, np.ndarray | None, None] | None = None
 
     def show_start(self, env: gymnasium.Env) -> None:
-        import imageio.v2 as imageio
-
-        if self._writer is None:
-            self._scratch.parent.mkdir(exist_ok=True)
-            fps = env.metadata.get("render_fps") or _DEFAULT_FPS
-            options: dict[str, Any] = {"fps": fps, "macro_block_size": 2}
-            if self._scratch.suffix == ".gif":
-                options = {"mode": "I", "duration": 1000 / min(fps, _MAX_GIF_FPS), "loop": 0}
-            self._writer = imageio.get_writer(self._scratch, **options)
-        self._writer.append_data(render(env))
+        self._write(env, render(env))
 
     def show_step(self, env: gymnasium.Env) -> None:
         core = env.unwrapped
         for frame in core.render_motion() if isinstance(core, ShowsMotion) else [render(env)]:
-            self._writer.append_data(frame)
+            self._write(env, frame)
 
     def finish(self, outcome: str) -> str:
         """Returns the file's path within the run."""
-        self._writer.close()
+        self._close()
         label = re.sub(r"\W", "_", outcome)[:_MAX_NAME]
         path = self._scratch.replace(self._scratch.with_stem(f"{self._stem}-{label}"))
         return f"{path.parent.name}/{path.name}"
 
     def discard(self) -> None:
+        self._close()
+        self._scratch.unlink(missing_ok=True)
+
+    def _write(self, env: gymnasium.Env, frame: np.ndarray) -> None:
+        if self._writer is None:
+            self._scratch.parent.mkdir(exist_ok=True)
+            fps = min(env.metadata.get("render_fps") or _DEFAULT_FPS, _MAX_FPS)
+            self._writer = imageio_ffmpeg.write_frames(
+                self._scratch,
+                frame.shape[1::-1],
+                fps=fps,
+                ffmpeg_log_level="error",
+                **self._options,
+            )
+            self._writer.send(None)
+        self._writer.send(np.ascontiguousarray(frame, np.uint8))
+
+    def _close(self) -> None:
         if self._writer is not None:
             self._writer.close()
-        self._scratch.unlink(missing_ok=True)
 
 
 def render(env: gymnasium.Env) -> np.ndarray:
@@ -63,6 +82,6 @@ def render(env: gymnasium.Env) -> np.ndarray:
         frame: object = env.render()
     except gymnasium.error.DependencyNotInstalled as error:
         raise UserError(f"Cannot make videos: {error}") from error
-    if not isinstance(frame, np.ndarray):
-        raise UserError("This env renders no images. Leave out --videos.")
+    if not isinstance(frame, np.ndarray) or frame.shape[2:] != (3,):
+        raise UserError("This env renders no RGB images. Leave out --videos.")
     return frame

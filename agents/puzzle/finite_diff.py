@@ -86,7 +86,7 @@ class FiniteDifference(KDE):
 
     def _steer(self) -> None:
         """Favours candidates near attempts that scored above the median: a kernel regression."""
-        gains = np.clip((self._scores - np.median(self._scores)) / _FULL_GAIN, -1, 1)
+        gains = np.clip((np.array(self._scores) - np.median(self._scores)) / _FULL_GAIN, -1, 1)
         nearness = np.array(self._nearness)
         expected = gains @ nearness / (nearness.sum(0) + _STEERING_PRIOR)
         self.proposals.bias = np.exp(_STEERING * expected.round(9))

@@ -17,7 +17,7 @@ NO_BALL.flags.writeable = False
 
 _SPAN = np.array([SCENE_SIZE - 1, SCENE_SIZE - 1, MAX_RADIUS - MIN_RADIUS])
 _LOW = np.array([0, 0, MIN_RADIUS])
-_STANDARD_SEED = 42
+STANDARD_SEED = 42
 
 
 def as_batch(actions: object) -> np.ndarray:
@@ -89,6 +89,6 @@ def standard_actions(count: int, balls: int = 1) -> np.ndarray:
 
 @functools.lru_cache(8)
 def _standard_actions(count: int, balls: int) -> np.ndarray:
-    actions = draw_in_scene(np.random.RandomState(_STANDARD_SEED), count, balls).astype(np.float32)
+    actions = draw_in_scene(np.random.RandomState(STANDARD_SEED), count, balls).astype(np.float32)
     actions.flags.writeable = False
     return actions

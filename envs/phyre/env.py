@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from envs.benchmark import ListedCase
 from envs.errors import UserError, check_choice, check_integer, unknown
 from envs.phyre import observations, video
 from envs.phyre.actions import NO_BALL
@@ -58,7 +59,6 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         "render_modes": ["rgb_array"],
         "render_fps": video.FRAMES_PER_SECOND,
         "scores": ["auccess"],
-        "groups": ["template"],
     }
 
     def __init__(
@@ -108,6 +108,8 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             {obs_mode: scene_space, "attempts": self._attempts_space}
         )
         self._task: Task | None = None
+        # Compiles or loads the simulator now, and not in every worker's first episode.
+        rollout(self._find(self.task_ids[0]), NO_BALL, stride=0, contacts=False, engine=engine)
 
     @property
     def task(self) -> Task:
@@ -189,14 +191,17 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             raise UserError(f"Task {task_id!r} is not in this env's {self._split} split.")
         return catalog.published_solutions(self._find(task_id), self._balls)
 
-    def list_cases(self) -> dict[str, dict[str, Any]]:
+    def list_cases(self) -> list[ListedCase]:
         # Templates take turns, so that the first few cases are a fair sample.
         seen: Counter[str] = Counter()
         turns = {}
         for task_id in self.task_ids:
             seen[template_of(task_id)] += 1
             turns[task_id] = seen[template_of(task_id)]
-        return {task_id: {"task_id": task_id} for task_id in sorted(turns, key=turns.__getitem__)}
+        return [
+            ListedCase(task_id, {"task_id": task_id}, {"template": template_of(task_id)})
+            for task_id in sorted(turns, key=turns.__getitem__)
+        ]
 
     def training_kwargs(self) -> dict[str, Any]:
         split = "trainval" if self._split == "test" else "train"

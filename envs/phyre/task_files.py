@@ -22,7 +22,9 @@ def read_task(path: str | os.PathLike[str]) -> Task:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"It is over the limit of {MAX_FILE_BYTES:,} bytes.")
         # Given bytes, json finds the encoding and skips a byte-order mark.
-        return task_from_dict(json.loads(path.read_bytes()), default_id=path.stem)
+        return task_from_dict(
+            json.loads(path.read_bytes(), parse_float=_number), default_id=path.stem
+        )
     except OSError as error:
         raise UserError(f"Cannot read the task file {path}: {error.strerror}.") from None
     except UserError as error:
@@ -33,10 +35,10 @@ def read_task(path: str | os.PathLike[str]) -> Task:
 
 def task_from_dict(source: object, default_id: str = "custom") -> Task:
     fields = _fields("task", source, ["version", "id", "bodies", "goal"])
-    if fields.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+    if (version := fields.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise UserError(
-            f"The task has format version {fields['version']!r}, and this physzoo reads "
-            f"{FORMAT_VERSION}. Upgrade physzoo."
+            f'"version" must be the number {FORMAT_VERSION}, not {version!r}. '
+            "Upgrade physzoo to read a newer format."
         )
     task_id = fields.get("id", default_id)
     if not isinstance(fields.get("bodies"), list | tuple):
@@ -48,6 +50,12 @@ def task_from_dict(source: object, default_id: str = "custom") -> Task:
         except UserError as error:
             raise UserError(f"Task {task_id!r}, body {index}: {error}") from None
     return Task(task_id, bodies, fields.get("goal"))  # type: ignore[arg-type]
+
+
+def _number(text: str) -> float:
+    """Some tools write an index as 1.0."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _body(source: object) -> Body:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from envs.errors import UserError, check_choice
+from envs.errors import UserError, check_choice, check_integer
 from envs.phyre import Task
 from envs.phyre.actions import as_batch, draw_in_scene, to_balls
 from envs.phyre.data import catalog
@@ -133,6 +133,8 @@ class ActionSimulator:
         status, images, objects = SimulationStatus.INVALID_INPUT, None, None
         if not in_scene[0]:
             return Simulation(status=status)
+        if need_featurized_objects:
+            check_integer("stride", stride, 1)
         if not (need_images or need_featurized_objects):
             status = SimulationStatus(int(engine.statuses(task, balls, 1)[0]))
         elif motion := engine.rollout(

@@ -9,6 +9,7 @@ import numpy as np
 
 from envs.errors import check_integer
 from envs.phyre import OutcomeTable, Status, standard_actions
+from envs.phyre.actions import STANDARD_SEED
 from envs.phyre.data import catalog
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.tables import IMPORTED, import_official
@@ -16,6 +17,8 @@ from envs.progress import notify
 from phyre.simulator import _engine_name
 
 __all__ = [
+    "ACTION_SEED",
+    "CACHE_FILE_NAME",
     "DEFAULT_NUM_ACTIONS",
     "INVALID",
     "NOT_SOLVED",
@@ -24,6 +27,8 @@ __all__ = [
     "get_default_100k_cache",
 ]
 
+ACTION_SEED = STANDARD_SEED
+CACHE_FILE_NAME = "simulation_cache.gz"
 DEFAULT_NUM_ACTIONS = 100_000
 SOLVED, INVALID, NOT_SOLVED = int(Status.SOLVED), int(Status.INVALID), int(Status.NOT_SOLVED)
 
@@ -38,7 +43,7 @@ class SimulationCache:
 
     def __init__(self, cache_dir: str | os.PathLike[str] | OutcomeTable) -> None:
         if not isinstance(cache_dir, OutcomeTable):
-            cache_dir = import_official(Path(cache_dir, "simulation_cache.gz"))
+            cache_dir = import_official(Path(cache_dir, CACHE_FILE_NAME))
         self._table = table = cache_dir
         if table.version == IMPORTED:
             self.task_ids = frozenset(table.task_ids())

@@ -25,7 +25,8 @@ def test_the_main_job(command, tmp_path):
 
 
 def test_a_users_own_agent_and_task(command, tmp_path, knock):
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "agents").mkdir()
+    (tmp_path / "agents" / "mine.py").write_text(
         "class Fixed:\n"
         "    def __init__(self, action): self.action = action\n"
         "    def act(self, observation): return self.action\n"
@@ -37,7 +38,7 @@ def test_a_users_own_agent_and_task(command, tmp_path, knock):
     ]
     (tmp_path / "shelf.json").write_text(json.dumps({"bodies": bodies, "goal": [0, 1]}))
     result = command(
-        *("eval", "--env", BALL, "--agent", "mine:Fixed", "--out", "my rün"),
+        *("eval", "--env", BALL, "--agent", "agents.mine:Fixed", "--out", "my rün"),
         *("--agent-kwargs", f"action={knock.tolist()}"),
         *("--env-kwargs", "tasks=shelf.json", "--env-kwargs", "max_attempts=3", "paths=True"),
     )

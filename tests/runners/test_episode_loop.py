@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runners.cases import derive_seed, list_cases
+from runners.cases import list_cases
 from runners.episode_loop import Slot, play
-from runners.recording import Recorder
+from runners.seeding import derive_seed
 from tests.runners.toys import Countdown
 
 
@@ -27,8 +27,8 @@ class Recurrent:
 @given(st.integers(1, 6), st.integers(1, 20))
 def test_slots_run_each_case_once_and_leak_no_state(count, episodes):
     cases = list_cases(Countdown(), "eval", 0, None, episodes)
-    recorders = [Recorder(Countdown()) for _ in range(count)]
-    played = list(play([Slot(recorder, recorder) for recorder in recorders], Recurrent(), cases))
+    slots = [Slot(Countdown(), lambda env: env) for _ in range(count)]
+    played = list(play(slots, Recurrent(), cases))
     assert sorted(episode["case"] for episode in played) == list(range(episodes))
     assert all(episode["return"] == sum(range(episode["steps"])) for episode in played)
 

@@ -1,9 +1,15 @@
 import json
+import os
+import random
 import statistics
+from functools import partial
 
 import filelock
 import imageio.v2 as imageio
+import numpy as np
 import pytest
+import torch
+from gymnasium.wrappers import NormalizeObservation, TimeLimit
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from envs import UserError
@@ -130,6 +136,7 @@ def test_a_bad_episode_is_a_failure_and_the_rest_go_on(how, message):
     assert [message in e.get("error", "") for e in run.episodes] == [
         n == max(lengths) for n in lengths
     ]
+    assert run.summary["mean_return"] == statistics.fmean(n for n in lengths if n < max(lengths))
     assert run.summary["success_rate"] == sum(n % 2 == 0 and n < max(lengths) for n in lengths) / 10
 
 
@@ -157,7 +164,8 @@ def test_videos_hold_every_frame_and_change_no_result(video_format):
     run = evaluate(COUNTDOWN, "random", episodes=3, videos=2, video_format=video_format)
     assert len(list((run.path / "videos").iterdir())) == 2
     for episode in run.episodes[:2]:
-        assert len(imageio.mimread(run.path / episode["video"])) == episode["steps"] + 1
+        shades = [frame[..., :3].mean() for frame in imageio.mimread(run.path / episode["video"])]
+        assert shades == pytest.approx(25 * np.arange(episode["steps"], -1, -1), abs=3)
     assert run.summary == evaluate(COUNTDOWN, "random", episodes=3).summary
 
 
@@ -174,3 +182,74 @@ def test_evaluating_on_training_tasks_is_refused_unless_asked_for():
     assert evaluate(BALL, "kde", split="train", episodes=1, allow_seen=True).summary[
         "seen_in_training"
     ]
+
+
+class Linear:
+    """Ignores the seeds that it is given."""
+
+    def __init__(self):
+        self.layer = torch.nn.Linear(3, 1)
+
+    def fit(self, data, on_progress):
+        self.offset = random.random()
+
+    def act(self, observation):
+        return self.layer(torch.as_tensor(observation)).detach().numpy() + self.offset
+
+
+def test_fitting_and_stateful_wrappers_are_reproducible():
+    options = {"wrappers": [NormalizeObservation], "episodes": 3, "out": "run", "resume": True}
+    expected = results(run := evaluate("Pendulum-v1", Linear, **options))
+    torch.rand(1), random.random()
+    (run.path / "episodes.jsonl").write_text(json.dumps(run.episodes[0]) + "\n")
+    assert results(evaluate("Pendulum-v1", Linear, **options)) == expected
+
+
+def test_the_callers_generators_are_left_as_they_were():
+    def draws_after_evaluating():
+        evaluate(COUNTDOWN, "random", episodes=1)
+        return np.array([random.random(), np.random.rand(), torch.rand(1).item()])  # noqa: NPY002
+
+    assert (draws_after_evaluating() != draws_after_evaluating()).all()
+
+
+def test_a_fitted_agent_serves_one_fold_and_resumes_only_as_it_was():
+    agent = Linear()
+    agent.fit(None, None)
+    with pytest.raises(UserError, match="Folds overlap"):
+        evaluate(BALL, agent, fold="0-1")
+    options = {"episodes": 1, "out": "run", "resume": True}
+    wrappers = [partial(TimeLimit, max_episode_steps=5)]
+    assert (
+        evaluate("Pendulum-v1", agent, wrappers=wrappers, **options).summary["seen_in_training"]
+        is None
+    )
+    with pytest.raises(UserError, match="wrappers was"):
+        evaluate(
+            "Pendulum-v1", agent, wrappers=[partial(TimeLimit, max_episode_steps=6)], **options
+        )
+    agent.offset += 1
+    with pytest.raises(UserError, match="agent_state was"):
+        evaluate("Pendulum-v1", agent, wrappers=wrappers, **options)
+
+
+def test_an_online_agent_does_not_carry_on_without_what_it_learned():
+    class Forgetful(Trouble):
+        online = True
+
+    with pytest.raises(UserError, match="had learned"):
+        evaluate(COUNTDOWN, Forgetful, agent_kwargs={"how": "die"}, workers=1)
+
+
+def test_a_lost_episode_still_counts_against_its_template():
+    class DiesOnTheSecond:
+        def reset(self, *, seed, info):
+            if info["template"] == "00001":
+                os._exit(1)
+
+        def act(self, observation):
+            return [0.5, 0.9, 0]
+
+    run = evaluate(BALL, DiesOnTheSecond, episodes=2, workers=1, env_kwargs={"max_attempts": 1})
+    assert run.episodes[1]["outcome"] == "error"
+    assert run.summary["by_template"]["00001"]["episodes"] == 1

@@ -22,7 +22,11 @@ BALL = Body(50, 50, dynamic=True, radius=5)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_json_file_gives_the_same_task_as_python(tmp_path, shelf, knock, encoding):
     path = tmp_path / "My tâche.JSON"
-    text = json.dumps(SHELF, indent=1).replace("\n", "\r\n").replace('"goal"', '"Goal"')
+    text = (
+        json.dumps(SHELF | {"goal": [0.0, 1.0]}, indent=1)
+        .replace("\n", "\r\n")
+        .replace('"goal"', '"Goal"')
+    )
     path.write_bytes(text.encode(encoding))
     assert load_task(str(path)).digest() == shelf.digest()
     assert outcomes(path, [knock])[0] == 1
