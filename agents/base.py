@@ -7,7 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 import gymnasium
 
 OnProgress = Callable[[int, Mapping[str, float]], None]
-"""Called by `fit` with the steps done so far, and figures to log."""
+"""Called by `fit` with the steps done so far, and figures to log. It may call `save`."""
+
+RESUME_PREFIX = "resume"
+"""Files that `save` names so are for resuming a fit. They are left out of every other checkpoint."""
 
 
 class Step(NamedTuple):
@@ -28,12 +31,18 @@ class TrainingData:
     make_env: Callable[..., gymnasium.Env]
     """Makes an env on the training split. Keywords are passed on to it."""
     seed: int
+    steps: int | None = None
+    """How long to train, in the agent's own steps. None leaves it to the agent."""
+    start: int = 0
+    """The steps already done. If above zero, the agent has just loaded that step's checkpoint."""
+    threads: int = 1
 
 
 class Agent:
     """Only `act` is required. Settings are the keyword arguments of `__init__`.
 
-    An agent that learns also has `fit(data: TrainingData, on_progress: OnProgress)`.
+    An agent that learns also has `fit(data: TrainingData, on_progress: OnProgress)`, and for
+    `runners.train`, `save(folder: Path)` and `load(folder: Path)`.
     """
 
     env_kwargs: ClassVar[dict[str, Any]] = {}

@@ -2,7 +2,9 @@
 
 import copy
 import inspect
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -16,6 +18,9 @@ AGENTS = {
     "memory": "agents.puzzle.memory:Memory",
     "kde": "agents.puzzle.kde:KDE",
     "finite-diff": "agents.puzzle.finite_diff:FiniteDifference",
+    "ranker": "agents.puzzle.rankers.ranker:Ranker",
+    "dqn": "agents.puzzle.rankers.dqn:DQN",
+    "forward": "agents.puzzle.rankers.forward:Forward",
     "oracle": "agents.puzzle.oracle:Oracle",
 }
 _SPACES = 2  # leading parameters of a constructor
@@ -33,6 +38,15 @@ def find_agent(name: str) -> type:
 def name_of(agent_class: type) -> str:
     path = f"{agent_class.__module__}:{agent_class.__qualname__}"
     return next((name for name, registered in AGENTS.items() if registered == path), path)
+
+
+def tuned_settings(agent_class: type, env_id: str) -> dict[str, Any]:
+    """`steps` and agent keywords for training. A subclass of a built-in agent gets its steps."""
+    tuned = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8"))
+    name = next((name for name in map(name_of, agent_class.__mro__) if name in tuned), None)
+    tables = tuned[name] if name else {}
+    settings = {k: v for k, v in tables.items() if not isinstance(v, dict)} | tables.get(env_id, {})
+    return {k: v for k, v in settings.items() if k == "steps" or name == name_of(agent_class)}
 
 
 def resolve_settings(agent_class: type, given: Mapping[str, Any]) -> dict[str, Any]:

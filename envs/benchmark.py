@@ -8,6 +8,7 @@ In `info`:
     outcome: The env's own reason for an episode that ended without success.
 """
 
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -30,6 +31,14 @@ class Benchmark(Protocol):
 
     def provenance(self) -> dict[str, Any]:
         """What results depend on beyond the keywords, such as the simulator's version."""
+
+
+@runtime_checkable
+class Diagnosable(Protocol):
+    """An env that can measure more of some agents than an episode shows."""
+
+    def diagnose(self, agent: Any, picture: Path | None) -> dict[str, float]:
+        """Figures on the case that was just played; none for an agent that it cannot question."""
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 
 __all__ = ["UserError"]
 
@@ -31,6 +31,11 @@ def check_choice(what: str, value: object, valid: Iterable[object]) -> None:
     options = list(valid)
     if value not in options:
         raise unknown(what, value, options)
+
+
+def check_number(what: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise UserError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
 def check_integer(what: str, value: object, low: int, high: int | None = None) -> None:

@@ -13,8 +13,8 @@ def notify(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
-    """Yields a function to call once for each finished item."""
+def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[..., None]]:
+    """Yields a function to call for each finished item, or with a number of them."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
@@ -22,16 +22,16 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], Non
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(label, total=total, completed=done)
-            yield lambda: bar.advance(task)
+            yield lambda count=1: bar.advance(task, count)
         return
 
     logged_at = time.monotonic()
 
-    def advance() -> None:
+    def advance(count: int = 1) -> None:
         nonlocal done, logged_at
-        done += 1
+        done += count
         if time.monotonic() - logged_at > _LOG_INTERVAL:
             logged_at = time.monotonic()
-            notify(f"{label}: {done:,}/{total:,}")
+            notify(f"{label}: {done:,}" + (f"/{total:,}" if total else ""))
 
     yield advance

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 import tyro
 
-from envs.errors import UserError, check_choice, check_integer, unknown
+from envs.errors import UserError, check_choice, unknown
 from envs.phyre import OutcomeTable
 from envs.phyre.data import catalog
-from envs.phyre.engines import ENGINES, MAX_THREADS
+from envs.phyre.engines import ENGINES
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.tables import import_official, stored_tables
 from envs.phyre.task import template_of
+from envs.threads import thread_count
 from runners.cli import STYLE, run_command
 from runners.env_recipe import EnvRecipe
 from runners.plan import parse_folds
@@ -40,11 +41,10 @@ class Build:
 
     def run(self) -> None:
         check_choice("engine", self.engine, ENGINES)
-        if self.workers is not None:
-            check_integer("workers", self.workers, 1, MAX_THREADS)
+        threads = thread_count(self.workers, "workers")
         tier, task_ids = self._of_env(self.env) if self.env else self._named()
         table = OutcomeTable(self.tier or tier, self.engine)
-        table.build(task_ids, self.actions, threads=self.workers)
+        table.build(task_ids, self.actions, threads=threads)
         print(f"{len(task_ids):,} tasks have {self.actions:,} actions or more, in {table.folder}")
 
     def _of_env(self, env_id: str) -> tuple[str, list[str]]:

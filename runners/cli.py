@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NoReturn
 
 import tyro
@@ -20,6 +21,33 @@ Classes = Annotated[
 STYLE = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+@dataclass(kw_only=True)
+class Choices:
+    """The flags that mean the same in every command that runs an agent."""
+
+    env: str
+    """An env id, such as phyre/BallWithin-v0 or Pendulum-v1."""
+    agent: str
+    """A name such as kde or ranker (see docs/agents.md), or your own as module:Class."""
+    seed: int = 0
+    env_kwargs: Pairs = field(default_factory=list)
+    """Keywords for the env. Values are JSON, or else strings."""
+    agent_kwargs: Pairs = field(default_factory=list)
+    """Keywords for the agent."""
+    wrapper: Classes = field(default_factory=list)
+    """Gymnasium wrappers, innermost first."""
+
+
+def keywords_of(options: Choices) -> dict[str, Any]:
+    """The flags as the keywords of the command's function."""
+    keywords = {name: value for name, value in vars(options).items() if name != "wrapper"}
+    return keywords | {
+        "env_kwargs": parse_pairs(options.env_kwargs),
+        "agent_kwargs": parse_pairs(options.agent_kwargs),
+        "wrappers": [name for group in options.wrapper for name in group],
+    }
 
 
 def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:

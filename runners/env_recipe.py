@@ -46,6 +46,15 @@ class EnvRecipe:
         check_names("env keyword", self._parameters(), own)
         return dataclasses.replace(self, kwargs={**self.kwargs, **kwargs})
 
+    def suited_to(
+        self, agent_class: type, trained_with: Mapping[str, Any] | None = None
+    ) -> "EnvRecipe":
+        """With the keywords that the agent and its checkpoint ask for, where this env has them."""
+        wanted = {**getattr(agent_class, "env_kwargs", {}), **(trained_with or {})}
+        return self.with_kwargs(
+            **{key: wanted[key] for key in wanted if self.takes(key) or key in _MAKE_KEYWORDS}
+        )
+
     def resolved_kwargs(self) -> dict[str, Any]:
         """Every keyword, defaults included."""
         defaults = {n: p.default for n, p in self._parameters().items() if p.default is not p.empty}

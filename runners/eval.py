@@ -1,14 +1,14 @@
 """python -m runners.eval"""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import tyro
 
-from runners.cli import STYLE, Classes, Pairs, parse_pairs, run_command
-from runners.evaluation import AllEpisodesFailed, evaluate
+from runners.cli import STYLE, Choices, keywords_of, run_command
+from runners.evaluation import DIAGNOSED, AllEpisodesFailed, evaluate
 from runners.run_store import Run
 
 _MARKS = {
@@ -18,33 +18,28 @@ _MARKS = {
 }
 
 
-@dataclass
-class Options:
+@dataclass(kw_only=True)
+class Options(Choices):
     """Evaluates an agent on a Gymnasium env, and leaves a run folder."""
 
-    env: str
-    """An env id, such as phyre/BallWithin-v0 or Pendulum-v1."""
-    agent: str
-    """random, sweep, memory, kde, finite-diff, oracle, or your own as module:Class."""
+    checkpoint: Path | None = None
+    """A checkpoint, or the folder of a training run. In it, {fold} stands for each fold's number."""
+    pretrained: bool = False
+    """Use the checkpoint that is shipped for this agent, env and fold."""
     fold: str | None = None
-    """A fold, a range such as 0-9, or a list such as 0,3. By default 0, if the env has folds."""
+    """A fold, a range such as 0-9, or a list such as 0,3. By default the checkpoint's, or 0."""
     split: str | None = None
     """train, dev, trainval or test. By default test, if the env has splits."""
     episodes: int | None = None
     """Per fold. By default the whole split, or 100 for an env with no list of cases."""
-    seed: int = 0
     workers: int = 1
     """Processes. They never change a result."""
     timeout: float | None = None
     """Seconds after which an episode is recorded as an error."""
-    env_kwargs: Pairs = field(default_factory=list)
-    """Keywords for the env. Values are JSON, or else strings."""
-    agent_kwargs: Pairs = field(default_factory=list)
-    """Keywords for the agent."""
-    wrapper: Classes = field(default_factory=list)
-    """Gymnasium wrappers, innermost first."""
     allow_seen: bool = False
     """Evaluate even on cases that the agent learns from. The run is marked."""
+    diagnose: int = DIAGNOSED
+    """On how many of each fold's first cases to take a ranker's further figures."""
     videos: int = 0
     """How many of the first cases to film."""
     video_format: Literal["gif", "mp4"] = "gif"
@@ -55,12 +50,9 @@ class Options:
 
 
 def main() -> int:
-    options: dict[str, Any] = vars(tyro.cli(Options, prog="python -m runners.eval", config=STYLE))
-    for name in ("env_kwargs", "agent_kwargs"):
-        options[name] = parse_pairs(options[name])
-    wrappers = [name for group in options.pop("wrapper") for name in group]
+    options = tyro.cli(Options, prog="python -m runners.eval", config=STYLE)
     try:
-        run = evaluate(**options, wrappers=wrappers)
+        run = evaluate(**keywords_of(options))
     except AllEpisodesFailed as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
@@ -86,6 +78,11 @@ def _report(run: Run) -> list[str]:
         elif interval:
             line += f"  (95% interval {shown(interval[0])} to {shown(interval[1])})"
         lines.append(line)
+    if figures := dict(summary.get("diagnostics", {})):
+        lines.append(f"Diagnostics, on {figures.pop('episodes'):,} cases")
+        for name, value in figures.items():
+            text = f"{value:.1%}" if name.startswith(("accuracy", "auccess")) else f"{value:.3g}"
+            lines.append(f"  {name.replace('_', ' '):<28}{text}")
     return [
         *lines,
         f"{'Run':<14}{run.path}",

@@ -12,19 +12,20 @@ from envs.benchmark import Benchmark
 from envs.errors import UserError, check_choice, check_integer
 from envs.progress import notify, progress
 from runners import videos as filming
-from runners.cases import Case, list_cases
+from runners.cases import Case
 from runners.env_recipe import EnvRecipe, Wrapper
 from runners.job import Job
-from runners.plan import AgentRecipe, FoldPlan, choose, parse_folds
+from runners.plan import FoldPlan, plan_folds
 from runners.pool import Pool
 from runners.recording import Episode
 from runners.run_store import Run, RunWriter, key_of, open_run
-from runners.seeding import globals_restored, seed_globals
+from runners.seeding import globals_restored
 from runners.summary import summarize
 from runners.tensorboard_log import write_scalars
 
 MAX_EPISODES = 1_000_000
 MAX_WORKERS = 256
+DIAGNOSED = 100  # cases of each fold
 _ERRORS_TO_STOP = 10  # at the start of a run, with no episode that worked
 
 
@@ -33,6 +34,8 @@ def evaluate(
     env: str,
     agent: Any,
     *,
+    checkpoint: str | os.PathLike[str] | None = None,
+    pretrained: bool = False,
     fold: int | str | Iterable[int] | None = None,
     split: str | None = None,
     episodes: int | None = None,
@@ -43,6 +46,7 @@ def evaluate(
     agent_kwargs: Mapping[str, Any] | None = None,
     wrappers: Sequence[str | Wrapper] = (),
     allow_seen: bool = False,
+    diagnose: int = DIAGNOSED,
     videos: int = 0,
     video_format: str = "gif",
     out: str | os.PathLike[str] | None = None,
@@ -56,32 +60,41 @@ def evaluate(
     _check_options(episodes, seed, workers, timeout, videos, video_format)
     if resume and out is None:
         raise UserError("--resume needs --out, to say which run.")
-    recipe, player = EnvRecipe.named(env, wrappers), AgentRecipe.of(agent, agent_kwargs or {})
-    wanted = getattr(player.agent_class, "env_kwargs", {})
-    recipe = recipe.with_kwargs(**{key: wanted[key] for key in wanted if recipe.takes(key)})
-    recipe = recipe.with_kwargs(**env_kwargs or {})
-    if (split := choose(recipe, "split", split, "test")) is not None:
-        recipe = recipe.with_kwargs(split=split)
-    folds = None if (fold := choose(recipe, "fold", fold, 0)) is None else parse_folds(fold)
-    plans = [_plan(recipe, each, seed, episodes) for each in folds or [None]]  # type: ignore[list-item]
-    marks = {"seen_in_training": _seen_in_training(player, plans, allow_seen)}
-    trial = player.make(plans[0].recipe)  # which refuses an env that it cannot serve
+    check_integer("diagnose", diagnose, 0)
+    plans = plan_folds(
+        EnvRecipe.named(env, wrappers),
+        agent,
+        fold=fold,
+        split=split,
+        episodes=episodes,
+        seed=int(seed),
+        env_kwargs=env_kwargs or {},
+        agent_kwargs=agent_kwargs or {},
+        checkpoint=None if checkpoint is None else os.fspath(checkpoint),
+        pretrained=pretrained,
+    )
+    recipe, player = plans[0].recipe, plans[0].player
+    trial = player.make(recipe)  # which refuses an env that it cannot serve
+    marks = {"seen_in_training": _seen_in_training(plans, allow_seen)}
     marks |= {name: bool(getattr(trial, name, False)) for name in ("privileged", "online")}
     if marks["online"] and (workers or 1) > 1:
         raise UserError("An online agent runs its cases in order. Use --workers 1.")
-    scores, provenance = _inspect(plans[0].recipe, filmed=videos > 0)
+    scores, provenance = _inspect(recipe, filmed=videos > 0)
 
     config = {
+        "kind": "eval",
         "env": recipe.spec.id,
         "agent": player.name,
-        "folds": folds,
-        "split": split,
+        "folds": None if plans[0].fold is None else [plan.fold for plan in plans],
+        "split": recipe.kwargs.get("split"),
         "episodes": episodes,
         "seed": seed,
         "timeout": timeout,
         "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
         "agent_kwargs": player.settings,
         "agent_state": player.state_digest(),
+        "checkpoints": [plan.player.checkpoint.digest for plan in plans if plan.player.checkpoint],
+        "diagnose": diagnose,
         "wrappers": recipe.wrappers,
         "provenance": provenance,
     }
@@ -100,8 +113,9 @@ def evaluate(
             if missing := [case for case in plan.cases if case.key not in done]:
                 # An online agent must see its earlier cases again, to be what it was.
                 pending = plan.cases if marks["online"] else missing
-                fitted = _fitted(player, plan, seed)
-                job = Job(plan.recipe, fitted, filmed, path.absolute() / "videos", video_format)
+                diagnosed = frozenset(case.key for case in plan.cases[:diagnose])
+                fitted, folder = plan.fitted_agent(int(seed)), path.absolute() / "videos"
+                job = Job(plan.recipe, fitted, diagnosed, filmed, folder, video_format)
                 _store(play(job, pending), writer, done, plan, len(pending))
         ordered = [done[case.key] for case in cases]
         summary = summarize(ordered, scores, cases[0].labels) | marks
@@ -133,33 +147,26 @@ def _check_options(
         raise UserError(f"timeout must be a positive number of seconds, not {timeout!r}.")
 
 
-def _plan(recipe: EnvRecipe, fold: int | None, seed: int, episodes: int | None) -> FoldPlan:
-    if fold is not None:
-        recipe = recipe.with_kwargs(fold=fold)
-    with recipe.make() as env:
-        changes = env.unwrapped.training_kwargs() if isinstance(env.unwrapped, Benchmark) else {}
-        cases = list_cases(env, "eval", int(seed), fold, episodes)
-    return FoldPlan(fold, recipe, cases, recipe.with_kwargs(**changes))
-
-
-def _seen_in_training(player: AgentRecipe, plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
+def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
     """None where the user fitted the agent, on who knows what."""
-    if not player.learns:
-        return False
-    if player.instance is not None:
+    player = plans[0].player
+    if player.instance is not None and hasattr(player.instance, "fit"):
         if len(plans) > 1 and not allowed:
             raise UserError(
                 "Folds overlap, so one fitted agent has seen the test tasks of the others. "
                 "Pass its class or name, to have it fitted on each, or evaluate one fold."
             )
         return True if len(plans) > 1 else None
-    if not getattr(player.agent_class, "fits_in_seconds", True):
-        raise UserError(f"{player.name} takes long to fit. Pass it to runners.evaluate fitted.")
+    if player.needs_fitting and not getattr(player.agent_class, "fits_in_seconds", True):
+        raise UserError(
+            f"{player.name} takes minutes to train. Add --pretrained for a shipped checkpoint, or "
+            "--checkpoint for one from `python -m runners.train`."
+        )
     seen = [case for plan in plans for case in plan.seen_in_training()]
     if seen and not allowed:
         raise UserError(
             f"{player.name} would be evaluated on {len(seen):,} cases that it learns from, such as "
-            f"{seen[0].name}. Use the dev or test split, or add --allow-seen."
+            f"{seen[0].name}. Use a fold and split that it is not trained on, or add --allow-seen."
         )
     return bool(seen)
 
@@ -172,15 +179,6 @@ def _inspect(recipe: EnvRecipe, *, filmed: bool) -> tuple[Sequence[str], dict[st
             filming.render(env)
         provenance = env.unwrapped.provenance() if isinstance(env.unwrapped, Benchmark) else {}
     return env.metadata.get("scores", ()), provenance
-
-
-def _fitted(player: AgentRecipe, plan: FoldPlan, seed: int) -> Any:
-    data = plan.training_data(int(seed))
-    seed_globals(data.seed)
-    agent = player.make(plan.recipe)
-    if player.learns and player.instance is None:
-        agent.fit(data, lambda steps, figures: None)
-    return agent
 
 
 def _store(

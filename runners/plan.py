@@ -13,34 +13,39 @@ from typing import Any
 import cloudpickle
 
 from agents import Agent, TrainingData, registry
+from agents.checkpoints import Checkpoint
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
-from runners.cases import Case
+from runners.cases import Case, list_cases
 from runners.env_recipe import EnvRecipe
-from runners.seeding import derive_seed
+from runners.seeding import derive_seed, seed_globals
 
 _MAX_FOLD = 999
 
 
 @dataclass(frozen=True)
 class AgentRecipe:
-    """A class with its settings, or an agent that the user has built and fitted."""
+    """A class with its settings and perhaps a checkpoint, or an agent that the user has built."""
 
     agent_class: type
     settings: dict[str, Any]
     instance: Any = None
+    checkpoint: Checkpoint | None = None
 
     @classmethod
-    def of(cls, agent: Any, settings: Mapping[str, Any]) -> "AgentRecipe":
-        if isinstance(agent, str):
-            agent = registry.find_agent(agent)
-        kind = agent if inspect.isclass(agent) else type(agent)
+    def of(
+        cls, agent: Any, settings: Mapping[str, Any], checkpoint: Checkpoint | None = None
+    ) -> "AgentRecipe":
+        kind = class_of(agent)
         if getattr(kind, "act", Agent.act) is Agent.act:
             raise UserError(f"{kind.__name__} is not an agent: give it a method act(observation).")
-        if agent is kind:
-            return cls(kind, registry.resolve_settings(kind, settings))
-        if settings:
-            raise UserError("agent_kwargs cannot change an agent that is already built.")
+        if isinstance(agent, str) or agent is kind:
+            if checkpoint:
+                checkpoint.check_agent(kind)
+                settings = {**checkpoint.config["agent_kwargs"], **settings}
+            return cls(kind, registry.resolve_settings(kind, settings), checkpoint=checkpoint)
+        if settings or checkpoint:
+            raise UserError("Neither agent_kwargs nor a checkpoint can change a built agent.")
         return cls(kind, {}, agent)
 
     @property
@@ -48,8 +53,8 @@ class AgentRecipe:
         return registry.name_of(self.agent_class)
 
     @property
-    def learns(self) -> bool:
-        return hasattr(self.agent_class, "fit")
+    def needs_fitting(self) -> bool:
+        return hasattr(self.agent_class, "fit") and self.instance is None and not self.checkpoint
 
     def state_digest(self) -> str | None:
         """Keeps a run from being resumed with another built agent."""
@@ -62,29 +67,94 @@ class AgentRecipe:
 
     def make(self, recipe: EnvRecipe) -> Any:
         if self.instance is not None:
+            # An online agent starts each fold afresh.
             online = getattr(self.instance, "online", False)
-            return (
-                copy.deepcopy(self.instance) if online else self.instance
-            )  # each fold starts afresh
+            return copy.deepcopy(self.instance) if online else self.instance
         with recipe.make_wrapped() as env:
-            return registry.make_agent(self.agent_class, env, self.settings)
+            if self.checkpoint:
+                self.checkpoint.check_spaces(env)
+            agent = registry.make_agent(self.agent_class, env, self.settings)
+        if self.checkpoint:
+            agent.load(self.checkpoint.path)
+        return agent
+
+
+def class_of(agent: Any) -> type:
+    """Of a name, a class or a built agent."""
+    if isinstance(agent, str):
+        return registry.find_agent(agent)
+    return agent if inspect.isclass(agent) else type(agent)
 
 
 @dataclass(frozen=True)
 class FoldPlan:
     fold: int | None
     recipe: EnvRecipe
+    player: AgentRecipe
     cases: list[Case]
     training: EnvRecipe
 
-    def training_data(self, seed: int) -> TrainingData:
-        return TrainingData(self.training.make_wrapped, derive_seed("train", seed, self.fold))
+    def fitted_agent(self, seed: int) -> Any:
+        seed_globals(fit_seed := derive_seed("train", seed, self.fold))
+        agent = self.player.make(self.recipe)
+        if self.player.needs_fitting:
+            agent.fit(
+                TrainingData(self.training.make_wrapped, fit_seed), lambda step, figures: None
+            )
+        return agent
 
     def seen_in_training(self) -> list[Case]:
-        with self.training.make() as env:
-            trained = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else []
-        names = {case.name for case in trained}
+        names: set[str] = set()
+        if self.player.checkpoint:
+            names = set(self.player.checkpoint.config["trained_on"]["cases"])
+        elif self.player.needs_fitting:
+            with self.training.make() as env:
+                if isinstance(env.unwrapped, Benchmark):
+                    names = {case.name for case in env.unwrapped.list_cases()}
         return [case for case in self.cases if case.name in names]
+
+
+def plan_folds(
+    recipe: EnvRecipe,
+    agent: Any,
+    *,
+    fold: int | str | Iterable[int] | None,
+    split: str | None,
+    episodes: int | None,
+    seed: int,
+    env_kwargs: Mapping[str, Any],
+    agent_kwargs: Mapping[str, Any],
+    checkpoint: str | None,
+    pretrained: bool,
+) -> list[FoldPlan]:
+    """The user's flags override the checkpoint's settings, which override the defaults."""
+    if checkpoint is not None and pretrained:
+        raise UserError("Give either --checkpoint or --pretrained.")
+    agent_class, asked = class_of(agent), recipe.with_kwargs(**env_kwargs)
+    single = None if checkpoint is None or "{fold}" in checkpoint else Checkpoint(checkpoint)
+    fold = choose(asked, "fold", fold, (single and single.config["fold"]) or 0)
+    split = choose(asked, "split", split, "test")
+
+    def plan(fold: int | None) -> FoldPlan:
+        saved = single
+        if pretrained:
+            saved = Checkpoint.pretrained(registry.name_of(agent_class), recipe.spec.id, fold)
+        elif checkpoint is not None and not single:
+            saved = Checkpoint(checkpoint.replace("{fold}", str(fold)))
+        player = AgentRecipe.of(agent, agent_kwargs, saved)
+        chosen = {
+            key: value for key, value in (("fold", fold), ("split", split)) if value is not None
+        }
+        own = recipe.suited_to(agent_class, saved.config["env_kwargs"] if saved else None)
+        own = own.with_kwargs(**{**env_kwargs, **chosen})
+        with own.make() as env:
+            changes = (
+                env.unwrapped.training_kwargs() if isinstance(env.unwrapped, Benchmark) else {}
+            )
+            cases = list_cases(env, "eval", seed, fold, episodes)
+        return FoldPlan(fold, own, player, cases, own.with_kwargs(**changes))
+
+    return [plan(None)] if fold is None else [plan(each) for each in parse_folds(fold)]
 
 
 def parse_folds(folds: int | str | Iterable[int]) -> list[int]:

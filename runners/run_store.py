@@ -90,7 +90,7 @@ def key_of(episode: Episode) -> Key:
 @contextmanager
 def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator[RunWriter]:
     """Holds the folder against other processes. `config` is all that results depend on."""
-    config = json.loads(json.dumps(config, default=_describe))
+    config = as_json(config)
     try:
         _check_unused(path, resume)
         path.mkdir(parents=True, exist_ok=True)
@@ -108,6 +108,10 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
         if not (path / _HEADER).exists():
             write_text(path / _HEADER, json.dumps(_header(config), indent=2) + "\n")
         run = Run(path)
+        if run.config["kind"] != config["kind"]:
+            raise UserError(
+                f"{path} holds a run of runners.{run.config['kind']}. Use another --out."
+            )
         if difference := next(_differences(run.config, config), None):
             raise UserError(
                 f"Cannot resume {path}: {difference}. Restore that, or use another --out."
@@ -132,6 +136,10 @@ def _differences(
             yield from _differences(was, now, f"{prefix}{key}.")
         elif json.dumps(was) != json.dumps(now):
             yield f"{prefix}{key} was {was!r} and is now {now!r}"
+
+
+def as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(json.dumps(settings, default=_describe)))
 
 
 def _describe(value: Any) -> Any:

@@ -37,6 +37,11 @@ def summarize(
             for name in columns
             if all(fold[name] is not None for fold in folds)
         }
+    if diagnosed := [episode["diagnostics"] for episode in episodes if "diagnostics" in episode]:
+        summary["diagnostics"] = {"episodes": len(diagnosed)} | {
+            name: statistics.fmean(figures[name] for figures in diagnosed if name in figures)
+            for name in dict.fromkeys(name for figures in diagnosed for name in figures)
+        }
     return summary
 
 

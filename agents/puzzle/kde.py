@@ -1,6 +1,8 @@
 """A sampler that reuses the solutions of training tasks."""
 
+import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +12,7 @@ from agents.puzzle.base import PuzzleAgent, look_valid
 from agents.puzzle.landmarks import SUBJECT, TARGET, Landmarks, landmarks_of
 from agents.puzzle.path_filter import could_meet
 from agents.puzzle.proposals import Density, Proposals
+from agents.tensors import WEIGHTS, load_arrays, save_arrays
 from envs.errors import UserError
 from envs.phyre.actions import to_pixels
 from envs.phyre.observations import Scene, decode_objects
@@ -45,6 +48,20 @@ class KDE(PuzzleAgent):
             self._solutions.append(to_pixels(env.solutions(task_id)))
         self._landmarks = Landmarks(*map(np.array, zip(*landmarks, strict=True)))
         self._templates = np.array(templates)
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            "templates": np.frombuffer(json.dumps(self._templates.tolist()).encode(), np.uint8),
+            "solutions": np.concatenate(self._solutions),
+            "solution_counts": np.array([len(own) for own in self._solutions]),
+        }
+        save_arrays(folder / WEIGHTS, arrays | self._landmarks._asdict())
+
+    def load(self, folder: Path) -> None:
+        arrays = load_arrays(folder / WEIGHTS)
+        self._templates = np.array(json.loads(arrays["templates"].tobytes()))
+        self._solutions = np.split(arrays["solutions"], arrays["solution_counts"].cumsum()[:-1])
+        self._landmarks = Landmarks(*(arrays[name] for name in Landmarks._fields))
 
     def attempts(self) -> Iterator[np.ndarray]:
         if not len(self._templates):

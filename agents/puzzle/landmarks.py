@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from envs.phyre.observations import Scene
+from envs.phyre.observations import Scene, body_boxes
 from envs.phyre.rules import Color
 
 SUBJECT, TARGET = 0, 1  # their rows
@@ -17,15 +17,6 @@ class Landmarks(NamedTuple):
 
     centers: np.ndarray
     half_sizes: np.ndarray
-
-
-def body_boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each body's centre, half size and colour."""
-    corners, radii = scene.outlines[:, :-1].reshape(-1, 4, 2), scene.outlines[:, -1:]
-    firsts = np.flatnonzero(np.diff(scene.owners, prepend=-1))
-    low = np.minimum.reduceat(corners.min(1) - radii, firsts)
-    high = np.maximum.reduceat(corners.max(1) + radii, firsts)
-    return (low + high) / 2, (high - low) / 2, scene.colors[firsts]
 
 
 def landmarks_of(scene: Scene) -> Landmarks:

@@ -1,6 +1,7 @@
 """MEM of the PHYRE paper."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,7 @@ import numpy as np
 
 from agents.base import OnProgress, TrainingData
 from agents.puzzle.base import PuzzleAgent
+from agents.tensors import WEIGHTS, load_arrays, save_arrays
 from envs.errors import check_integer
 from envs.phyre import OutcomeTable, Status, standard_actions
 from envs.phyre.actions import MAX_STANDARD_ACTIONS
@@ -42,6 +44,12 @@ class Memory(PuzzleAgent):
             valid += statuses != Status.INVALID
         order = np.argsort(-solved / (valid + 1), kind="stable")
         self._ranked = standard_actions(count, self.balls)[order]
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder / WEIGHTS, {"ranked": self._ranked})
+
+    def load(self, folder: Path) -> None:
+        self._ranked = load_arrays(folder / WEIGHTS)["ranked"]
 
     def attempts(self) -> Iterator[np.ndarray]:
         yield from self._ranked

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from agents.puzzle.landmarks import body_boxes
 from envs.phyre.env import PATH_STRIDE
-from envs.phyre.observations import Scene
+from envs.phyre.observations import Scene, body_boxes
 from envs.phyre.rules import STEPS_PER_SECOND, Color
 
 _GRAVITY = 58.8  # pixels/s²

@@ -1,8 +1,10 @@
 """PHYRE as a Gymnasium env."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -11,7 +13,7 @@ from gymnasium import spaces
 
 from envs.benchmark import ListedCase
 from envs.errors import UserError, check_choice, check_integer, unknown
-from envs.phyre import observations, video
+from envs.phyre import diagnostics, observations, video
 from envs.phyre.actions import NO_BALL
 from envs.phyre.data import catalog
 from envs.phyre.data.folds import ACTION_TIERS, FOLDS, SPLITS, load_fold
@@ -210,6 +212,20 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
     def provenance(self) -> dict[str, Any]:
         digests = {task.id: task.digest() for task in self._own_tasks.values()}
         return {"engine": self._engine_version} | ({"tasks": digests} if digests else {})
+
+    def diagnose(self, agent: Any, picture: Path | None) -> dict[str, float]:
+        if not hasattr(agent, "score_actions") and not hasattr(agent, "predict_motion"):
+            return {}
+        task, figures = self.task, dict[str, float]()
+        seen = self._observation() | {"attempts": np.zeros_like(self._recent)}
+        judged = diagnostics.judged_actions(task, self._balls, self.engine)
+        if hasattr(agent, "score_actions"):
+            score = functools.partial(agent.score_actions, seen)
+            figures |= diagnostics.ranking_figures(task, score, *judged, self.engine)
+        if hasattr(agent, "predict_motion"):
+            predict = functools.partial(agent.predict_motion, seen)
+            figures |= diagnostics.prediction_figures(task, predict, *judged, self.engine, picture)
+        return figures
 
     def _find(self, task_id: str) -> Task:
         if not self._own_tasks:

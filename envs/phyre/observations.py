@@ -53,6 +53,20 @@ def decode_objects(objects: np.ndarray) -> Scene:
     )
 
 
+def scene_of(task: Task) -> Scene:
+    geometry = geometry_of(task)
+    return Scene(geometry.outlines, geometry.colors, geometry.owners)
+
+
+def body_boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each body's centre, half size and colour."""
+    corners, radii = scene.outlines[:, :-1].reshape(-1, 4, 2), scene.outlines[:, -1:]
+    firsts = np.flatnonzero(np.diff(scene.owners, prepend=-1))
+    low = np.minimum.reduceat(corners.min(1) - radii, firsts)
+    high = np.maximum.reduceat(corners.max(1) + radii, firsts)
+    return (low + high) / 2, (high - low) / 2, scene.colors[firsts]
+
+
 def encode_pixels(task: Task, size: int) -> np.ndarray:
     geometry = geometry_of(task)
     image = to_rgb(rasterize(geometry.outlines, geometry.colors))

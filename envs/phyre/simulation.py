@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from envs.errors import UserError, check_integer
 from envs.phyre.actions import as_batch, is_no_ball, to_balls
 from envs.phyre.data import catalog
-from envs.phyre.engines import MAX_THREADS, Engine, get_engine
+from envs.phyre.engines import Engine, get_engine
 from envs.phyre.motion import Rollout
 from envs.phyre.rules import MAX_STEPS, STEPS_PER_SECOND, Status
 from envs.phyre.task import Task
 from envs.phyre.task_files import read_task, task_from_dict
+from envs.threads import thread_count
 
 TaskSource = Task | str | os.PathLike[str] | Mapping[str, Any]
 
@@ -79,10 +80,3 @@ def is_stable(engine: Engine, task: Task, balls: np.ndarray) -> bool:
     shifts = [(x, y, 0) for x in (-0.5, 0, 0.5) for y in (-0.5, 0, 0.5) if x or y]
     shifted = balls + np.array(shifts, np.float32)[:, None]
     return Status.NOT_SOLVED not in engine.statuses(task, shifted, 1)
-
-
-def thread_count(asked: int | None) -> int:
-    if asked is not None:
-        check_integer("threads", asked, 1, MAX_THREADS)
-        return asked
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

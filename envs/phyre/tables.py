@@ -17,9 +17,10 @@ from envs.phyre.actions import MAX_STANDARD_ACTIONS, standard_actions
 from envs.phyre.data import catalog, pickles
 from envs.phyre.engines import ENGINES, get_engine
 from envs.phyre.rules import BALLS_PER_TIER
-from envs.phyre.simulation import outcomes, thread_count
+from envs.phyre.simulation import outcomes
 from envs.progress import progress
 from envs.storage import atomic_path, home, write_text
+from envs.threads import thread_count
 
 FORMAT_VERSION = 1
 IMPORTED = "imported"

@@ -76,6 +76,30 @@ class Counter(Agent):
         return np.array([self.episodes / 100])
 
 
+class Climber(Agent):
+    """Its action rises with each step of training, and falls again after `peak`."""
+
+    def __init__(self, observation_space, action_space, *, peak: int = 100, pause: float = 0.0):
+        super().__init__(observation_space, action_space)
+        self.peak, self.pause, self.level = peak, pause, 0.0
+
+    def fit(self, data, on_progress):
+        for step in range(data.start, data.steps or 3):
+            time.sleep(self.pause)
+            self.level += 0.01 if step < self.peak else -0.01
+            on_progress(step + 1, {"level": self.level})
+
+    def save(self, folder):
+        (folder / "level.txt").write_text(repr(self.level))
+        (folder / "resume.txt").write_text("only for the last checkpoint of an unfinished run")
+
+    def load(self, folder):
+        self.level = float((folder / "level.txt").read_text())
+
+    def act(self, observation):
+        return np.array([self.level])
+
+
 class Tenfold(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 10 * reward

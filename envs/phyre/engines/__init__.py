@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from envs.errors import check_choice
+from envs.threads import MAX_THREADS as MAX_THREADS
 
 if TYPE_CHECKING:
     from envs.phyre.motion import Rollout
     from envs.phyre.task import Task
 
 ENGINES = ("fast", "plain", "official")
-MAX_THREADS = 1024
 
 
 class Engine(Protocol):

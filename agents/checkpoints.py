@@ -1,0 +1,177 @@
+"""A checkpoint: a folder with the files that an agent saved, and `config.json`, which describes them."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from agents.base import RESUME_PREFIX
+from agents.registry import name_of
+from envs.errors import UserError
+
+FORMAT, FORMAT_VERSION = "physzoo checkpoint", 1
+PRETRAINED = Path(__file__).with_name("pretrained")
+_CONFIG = "config.json"
+_MAX_CONFIG = 16 << 20  # bytes
+_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("agent_kwargs", "env_kwargs", "spaces", "trained_on", "files"), dict),
+    **{"agent": str, "env": str, "fold": int | None, "step": int},
+}
+_AGAIN = "Copy or train it again."
+
+
+class Checkpoint:
+    """Opens and verifies one. In a training run's folder, that is its best, or else its last."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = _locate(Path(path).expanduser())
+        self.config = _read_config(self.path)
+        for name, digest in self.config["files"].items():
+            if name not in _files(self.path) or _digest(self.path / name) != digest:
+                raise UserError(f"{self.path / name} is missing, cut short or altered. {_AGAIN}")
+
+    @classmethod
+    def pretrained(cls, agent: str, env_id: str, fold: int | None) -> "Checkpoint":
+        if (path := pretrained_path(agent, env_id, fold)).exists():
+            return cls(path)
+        shipped = [_read_config(each) for each in sorted(PRETRAINED.glob("*/*/"))]
+        folds: dict[str, list[str]] = {}
+        for config in (config for config in shipped if config["agent"] == agent):
+            folds.setdefault(config["env"], []).append(str(config["fold"]))
+        offers = "; ".join(f"{env} fold {', '.join(own)}" for env, own in folds.items())
+        offers = offers or f"checkpoints of {', '.join(sorted({c['agent'] for c in shipped}))}"
+        where = env_id if fold is None else f"{env_id} fold {fold}"
+        raise UserError(f"No {agent} checkpoint is shipped for {where}. There are: {offers}.")
+
+    @property
+    def digest(self) -> str:
+        """Of the files, wherever they lie."""
+        return hashlib.sha256(repr(sorted(self.config["files"].items())).encode()).hexdigest()[:12]
+
+    def check_agent(self, agent_class: type) -> None:
+        """The name is compared, and never imported. A subclass will do, as will a class that moved."""
+        saved = self.config["agent"]
+        names = [name_of(parent).rpartition(":")[2] for parent in agent_class.__mro__]
+        if saved.rpartition(":")[2] not in names:
+            raise UserError(f"{self.path} is a checkpoint of another agent. Use --agent {saved}.")
+        if not hasattr(agent_class, "load"):
+            raise UserError(f"{agent_class.__name__} needs a method load(folder) for a checkpoint.")
+
+    def check_spaces(self, env: gymnasium.Env) -> None:
+        for kind, space in describe_spaces(env).items():
+            if (saved := self.config["spaces"].get(kind)) != space:
+                raise UserError(
+                    f"{self.path} was trained on {self.config['env']} with the {kind} space {saved}, "
+                    f"and this env has {space}. Use the env, keywords and wrappers of its training."
+                )
+
+
+def pretrained_path(agent: str, env_id: str, fold: int | None) -> Path:
+    name = env_id.replace("/", "-") + ("" if fold is None else f"-fold{fold}")
+    return PRETRAINED / agent / name
+
+
+def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resumable: bool) -> None:
+    """At every moment `path`, or else its `_aside`, is a whole checkpoint."""
+    scratch = path.with_name(f".{path.name}.new")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    agent.save(scratch)
+    if (scratch / _CONFIG).exists():
+        raise UserError(f"The agent saved a {_CONFIG}, which is the checkpoint's own. Rename it.")
+    for name in _files(scratch):
+        if name.startswith(RESUME_PREFIX) and not resumable:
+            (scratch / name).unlink()
+    files = {name: _digest(scratch / name) for name in _files(scratch)}
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, **config, "files": files}
+    (scratch / _CONFIG).write_text(json.dumps(header) + "\n", encoding="utf-8")
+    for name in _files(scratch):
+        with (scratch / name).open("rb+") as file:
+            os.fsync(file.fileno())
+    if path.exists():
+        shutil.rmtree(_aside(path), ignore_errors=True)
+        path.rename(_aside(path))
+    scratch.rename(path)
+    shutil.rmtree(_aside(path), ignore_errors=True)
+
+
+def find_checkpoint(path: Path) -> Path | None:
+    """Where the one written to `path` is, if a crash came in the middle of its replacement."""
+    return next((folder for folder in (path, _aside(path)) if folder.is_dir()), None)
+
+
+def describe_spaces(env: gymnasium.Env) -> dict[str, str]:
+    return {"observation": _describe(env.observation_space), "action": _describe(env.action_space)}
+
+
+def _describe(space: gymnasium.Space) -> str:
+    """Not `repr`, which changes between releases of Gymnasium."""
+    match space:
+        case spaces.Box():
+            return (
+                f"{space.dtype}{list(space.shape)} from {space.low.min():g} to {space.high.max():g}"
+            )
+        case spaces.Dict():
+            return "{" + ", ".join(f"{key}: {_describe(space[key])}" for key in sorted(space)) + "}"
+        case spaces.Tuple():
+            return "(" + ", ".join(map(_describe, space.spaces)) + ")"
+        case spaces.Discrete():
+            return f"{space.n} choices"
+        case spaces.MultiDiscrete():
+            return f"{space.nvec.tolist()} choices"
+    return f"{type(space).__name__}{list(space.shape or ())}"
+
+
+def _aside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.old")
+
+
+def _locate(path: Path) -> Path:
+    if path.is_file() and (path.parent / _CONFIG).is_file():
+        return path.parent
+    if (path / _CONFIG).is_file():
+        return path
+    for name in ("checkpoints/best", "checkpoints/last", "best", "last"):
+        if found := find_checkpoint(path / name):
+            return found
+    problem = f"holds no {_CONFIG} and no checkpoints" if path.is_dir() else "is not a folder"
+    raise UserError(
+        f"{path} {problem if path.exists() else 'does not exist'}. "
+        "Name the --out of `python -m runners.train`, or a checkpoint in it."
+    )
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    path = folder / _CONFIG
+    try:
+        if path.stat().st_size > _MAX_CONFIG:
+            raise ValueError(f"it is over {_MAX_CONFIG >> 20} MB")
+        config = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"{path} is damaged or cut short ({error}). {_AGAIN}") from None
+    if not isinstance(config, dict) or config.get("format") != FORMAT:
+        raise UserError(f"{folder} is not a physzoo checkpoint. Make one with runners.train.")
+    if (version := config.get("format_version")) != FORMAT_VERSION:
+        raise UserError(f"{folder} has the newer format {version}. Upgrade physzoo.")
+    for key, kind in _FIELDS.items():
+        if key not in config or not isinstance(config[key], kind):
+            raise UserError(f"{path} has no valid {key!r}. {_AGAIN}")
+    cases = config["trained_on"].get("cases")
+    if not isinstance(cases, list) or not all(isinstance(name, str) for name in cases):
+        raise UserError(f"{path} does not list the cases that it was trained on. {_AGAIN}")
+    return config
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

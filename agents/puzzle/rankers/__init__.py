@@ -1,0 +1,1 @@
+"""Agents that learn to score actions, and try the best first."""

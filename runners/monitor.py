@@ -1,0 +1,163 @@
+"""The trainer's side of `on_progress`: it logs, evaluates and checkpoints."""
+
+import contextlib
+import json
+import math
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agents.checkpoints import Checkpoint, find_checkpoint, write_checkpoint
+from envs.progress import notify, progress
+from envs.storage import write_text
+from runners.cases import Case
+from runners.env_recipe import EnvRecipe
+from runners.evaluation import AllEpisodesFailed
+from runners.job import Job
+from runners.plan import AgentRecipe
+from runners.run_store import RunWriter
+from runners.seeding import globals_restored
+from runners.summary import summarize
+from runners.tensorboard_log import ScalarLog
+
+_SAVE_EVERY = 60.0  # seconds: the most that an interruption loses
+_LOGGED_POINTS = 200  # in a run of known length
+
+
+@dataclass(frozen=True)
+class Validation:
+    player: AgentRecipe
+    recipe: EnvRecipe
+    cases: Sequence[Case]
+    scores: Sequence[str]
+
+    @globals_restored()
+    def figures(self, learner: Any) -> dict[str, float]:
+        """The one that picks the best comes first. A copy plays, so the fit is not disturbed."""
+        agent = self.player.make(self.recipe)
+        with tempfile.TemporaryDirectory() as folder:
+            learner.save(Path(folder))
+            agent.load(Path(folder))
+        episodes = list(Job(self.recipe, agent).run(self.cases))
+        if all(episode["outcome"] == "error" for episode in episodes):
+            raise AllEpisodesFailed(f"Every dev episode failed: {episodes[0]['error']}")
+        summary = summarize(episodes, self.scores, ())
+        names = (*self.scores, "success_rate", "mean_return")
+        return {name: summary[name] for name in names if summary[name] is not None}
+
+
+class Monitor(contextlib.ExitStack):
+    def __init__(
+        self,
+        writer: RunWriter,
+        learner: Any,
+        description: Mapping[str, Any],
+        validation: Validation | None,
+        steps: int | None,
+        eval_every: int | None,
+    ) -> None:
+        super().__init__()
+        self._writer, self._learner, self._description = writer, learner, description
+        self._validation, self._steps, self._eval_every = validation, steps, eval_every
+        self._best, self._last = (
+            writer.run.path / "checkpoints" / name for name in ("best", "last")
+        )
+        self._log = writer.run.path / "progress.jsonl"
+        self._pending: dict[str, list[float]] = defaultdict(list)
+        self._advance: Any = None
+        self.step = 0
+
+    def restore(self) -> bool:
+        """Goes back to the last checkpoint, if there is one. Returns whether the fit had ended there."""
+        last = _opened(self._last)
+        if last and not last.config["finished"]:
+            self._learner.load(last.path)
+        self.step, seconds = (last.config["step"], last.config["seconds"]) if last else (0, 0.0)
+        self._saved_at, self._began = time.monotonic(), time.monotonic() - seconds
+        lines = self._log.read_text().split("\n")[:-1] if last and self._log.exists() else []
+        kept = [line for line in lines if json.loads(line)["step"] <= self.step]
+        write_text(self._log, "".join(f"{line}\n" for line in kept))
+        self._scalars = self.enter_context(ScalarLog(self._log.with_name("tensorboard"), self.step))
+        return bool(last and last.config["finished"])
+
+    def __call__(self, step: int, figures: Mapping[str, float]) -> None:
+        before, self.step = self.step, int(step)
+        # Not sooner, since the agent may first show progress of its own.
+        self._advance = self._advance or self.enter_context(progress("Steps", self._steps, before))
+        self._advance(self.step - before)
+        for name, value in figures.items():
+            self._pending[name].append(float(value))
+
+        def passed(period: int | None) -> bool:
+            return bool(period and self.step // period > before // period)
+
+        if passed(max(1, (self._steps or 0) // _LOGGED_POINTS)):
+            self._flush()
+        if self.step < (self._steps or math.inf):
+            if passed(self._eval_every):
+                self.checkpoint(finished=False)
+            elif time.monotonic() - self._saved_at > _SAVE_EVERY:
+                self._save_last(finished=False)
+
+    def checkpoint(self, *, finished: bool) -> None:
+        """`last` is written after `best`, so that a resumed run repeats an evaluation that was cut."""
+        self._flush()
+        try:
+            if self._validation:
+                self._evaluate(self._validation)
+        except AllEpisodesFailed:
+            self._save_last(finished=False)
+            raise
+        self._save_last(finished=finished)
+
+    def finish(self) -> None:
+        summary: dict[str, Any] = {"steps": self.step, "seconds": self._seconds(), "best": None}
+        if best := _opened(self._best):
+            figure, value = next(iter(best.config["dev"].items()))
+            summary["best"] = {"step": best.config["step"], "figure": figure, "value": value}
+        self._writer.finish([], summary)
+
+    def _evaluate(self, validation: Validation) -> None:
+        figures, best = validation.figures(self._learner), _opened(self._best)
+        shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+        notify(f"Step {self.step:,}, on dev: {shown}")
+        self._write("dev", figures)
+        if not best or list(figures.values()) >= list(best.config["dev"].values()):
+            config = {"step": self.step, "seconds": self._seconds(), "dev": figures}
+            write_checkpoint(
+                self._best, self._learner, {**config, **self._description}, resumable=False
+            )
+
+    def _save_last(self, *, finished: bool) -> None:
+        config = {"step": self.step, "seconds": self._seconds(), "finished": finished}
+        write_checkpoint(
+            self._last, self._learner, {**config, **self._description}, resumable=not finished
+        )
+        self._saved_at = time.monotonic()
+
+    def _flush(self) -> None:
+        if self._pending:
+            self._write(
+                "train", {k: statistics.fmean(values) for k, values in self._pending.items()}
+            )
+            self._pending.clear()
+
+    def _write(self, prefix: str, figures: Mapping[str, float]) -> None:
+        named = {f"{prefix}/{name}": value for name, value in figures.items()}
+        row = {name: value if math.isfinite(value) else None for name, value in named.items()}
+        with self._log.open("a") as log:
+            log.write(json.dumps({"step": self.step, "seconds": self._seconds(), **row}) + "\n")
+        self._scalars.write(self.step, named)
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began, 3)
+
+
+def _opened(path: Path) -> Checkpoint | None:
+    found = find_checkpoint(path)
+    return Checkpoint(found) if found else None
