@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from agents.base import RESUME_PREFIX
+from agents.base import RESUME_PREFIX, Agent
 from agents.registry import name_of
 from envs.errors import UserError
 
@@ -55,9 +55,13 @@ class Checkpoint:
         return hashlib.sha256(repr(sorted(self.config["files"].items())).encode()).hexdigest()[:12]
 
     def check_agent(self, agent_class: type) -> None:
-        """The name is compared, and never imported. A subclass will do, as will a class that moved."""
+        """Compares names, and imports nothing. A subclass will do, as will a class that moved."""
         saved = self.config["agent"]
-        names = [name_of(parent).rpartition(":")[2] for parent in agent_class.__mro__]
+        names = [
+            name_of(parent).rpartition(":")[2]
+            for parent in agent_class.__mro__
+            if parent is not Agent
+        ]
         if saved.rpartition(":")[2] not in names:
             raise UserError(f"{self.path} is a checkpoint of another agent. Use --agent {saved}.")
         if not hasattr(agent_class, "load"):

@@ -45,7 +45,9 @@ def tuned_settings(agent_class: type, env_id: str) -> dict[str, Any]:
     tuned = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8"))
     name = next((name for name in map(name_of, agent_class.__mro__) if name in tuned), None)
     tables = tuned[name] if name else {}
-    settings = {k: v for k, v in tables.items() if not isinstance(v, dict)} | tables.get(env_id, {})
+    settings = {key: value for key, value in tables.items() if not isinstance(value, dict)}
+    for env_ids, table in tables.items():
+        settings |= table if env_id in env_ids.split() else {}
     return {k: v for k, v in settings.items() if k == "steps" or name == name_of(agent_class)}
 
 

@@ -57,6 +57,8 @@ def main() -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     print(*_report(run), sep="\n")
+    if failed := [e["diagnostics_error"] for e in run.episodes if "diagnostics_error" in e]:
+        print(f"Warning: diagnostics failed on {len(failed)} cases: {failed[0]}", file=sys.stderr)
     if errors := [episode for episode in run.episodes if episode["outcome"] == "error"]:
         print(
             f"{len(errors)} episodes failed, the first with: {errors[0]['error']}", file=sys.stderr

@@ -25,7 +25,7 @@ from runners.tensorboard_log import write_scalars
 
 MAX_EPISODES = 1_000_000
 MAX_WORKERS = 256
-DIAGNOSED = 100  # cases of each fold
+DIAGNOSED = 50  # cases of each fold
 _ERRORS_TO_STOP = 10  # at the start of a run, with no episode that worked
 
 
@@ -61,6 +61,7 @@ def evaluate(
     if resume and out is None:
         raise UserError("--resume needs --out, to say which run.")
     check_integer("diagnose", diagnose, 0)
+    diagnose = 0 if timeout else diagnose  # they would count against an episode's time
     plans = plan_folds(
         EnvRecipe.named(env, wrappers),
         agent,
@@ -93,7 +94,11 @@ def evaluate(
         "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
         "agent_kwargs": player.settings,
         "agent_state": player.state_digest(),
-        "checkpoints": [plan.player.checkpoint.digest for plan in plans if plan.player.checkpoint],
+        "checkpoints": [
+            {"digest": saved.digest, "step": saved.config["step"]}
+            for plan in plans
+            if (saved := plan.player.checkpoint)
+        ],
         "diagnose": diagnose,
         "wrappers": recipe.wrappers,
         "provenance": provenance,
@@ -114,6 +119,7 @@ def evaluate(
                 # An online agent must see its earlier cases again, to be what it was.
                 pending = plan.cases if marks["online"] else missing
                 diagnosed = frozenset(case.key for case in plan.cases[:diagnose])
+                plan.announce_checkpoint()
                 fitted, folder = plan.fitted_agent(int(seed)), path.absolute() / "videos"
                 job = Job(plan.recipe, fitted, diagnosed, filmed, folder, video_format)
                 _store(play(job, pending), writer, done, plan, len(pending))

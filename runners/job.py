@@ -38,7 +38,10 @@ class Job:
             return {}
         video = episode.get("video")
         picture = self.video_folder / Path(video).with_suffix(".png").name if video else None
-        figures = env.diagnose(self.agent, picture)
+        try:
+            figures = env.diagnose(self.agent, picture)
+        except Exception as error:  # the episode itself stands
+            return {"diagnostics_error": f"{type(error).__name__}: {error}"}
         return {"diagnostics": figures} if figures else {}
 
     def _video_for(self, case: Case) -> Video | None:

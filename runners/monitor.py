@@ -38,17 +38,21 @@ class Validation:
 
     @globals_restored()
     def figures(self, learner: Any) -> dict[str, float]:
-        """The one that picks the best comes first. A copy plays, so the fit is not disturbed."""
+        """The one that picks the best comes first. A copy plays, to leave the fit undisturbed."""
         agent = self.player.make(self.recipe)
         with tempfile.TemporaryDirectory() as folder:
             learner.save(Path(folder))
             agent.load(Path(folder))
         episodes = list(Job(self.recipe, agent).run(self.cases))
-        if all(episode["outcome"] == "error" for episode in episodes):
-            raise AllEpisodesFailed(f"Every dev episode failed: {episodes[0]['error']}")
+        errors = [episode["error"] for episode in episodes if episode["outcome"] == "error"]
+        if len(errors) == len(episodes):
+            raise AllEpisodesFailed(f"Every dev episode failed: {errors[0]}")
+        if errors:
+            notify(f"Warning: {len(errors):,} dev episodes failed, the first with: {errors[0]}")
         summary = summarize(episodes, self.scores, ())
         names = (*self.scores, "success_rate", "mean_return")
-        return {name: summary[name] for name in names if summary[name] is not None}
+        figures = {name: summary[name] for name in names if summary[name] is not None}
+        return figures | ({"errors": len(errors)} if errors else {})
 
 
 class Monitor(contextlib.ExitStack):
@@ -110,7 +114,7 @@ class Monitor(contextlib.ExitStack):
         try:
             if self._validation:
                 self._evaluate(self._validation)
-        except AllEpisodesFailed:
+        except BaseException:  # Ctrl-C too: what was learned must not go with the evaluation
             self._save_last(finished=False)
             raise
         self._save_last(finished=finished)
@@ -118,17 +122,25 @@ class Monitor(contextlib.ExitStack):
     def finish(self) -> None:
         summary: dict[str, Any] = {"steps": self.step, "seconds": self._seconds(), "best": None}
         if best := _opened(self._best):
-            figure, value = next(iter(best.config["dev"].items()))
+            figure = best.config["chosen_by"]
+            value = best.config["dev"][figure]
             summary["best"] = {"step": best.config["step"], "figure": figure, "value": value}
-        self._writer.finish([], summary)
+        self._writer.write_summary(summary)
 
     def _evaluate(self, validation: Validation) -> None:
         figures, best = validation.figures(self._learner), _opened(self._best)
         shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         notify(f"Step {self.step:,}, on dev: {shown}")
         self._write("dev", figures)
-        if not best or list(figures.values()) >= list(best.config["dev"].values()):
+
+        def merit(own: Mapping[str, float]) -> list[float]:
+            """A return leaves out the episodes that failed, so those must not look like a gain."""
+            return [-own.get("errors", 0), *(own.get(name, 0) for name in figures)]
+
+        if not best or merit(figures) >= merit(best.config["dev"]):
             config = {"step": self.step, "seconds": self._seconds(), "dev": figures}
+            config["chosen_by"] = next(iter(figures))
+            config["chosen_on"] = [case.name for case in validation.cases if case.options]
             write_checkpoint(
                 self._best, self._learner, {**config, **self._description}, resumable=False
             )

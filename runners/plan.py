@@ -16,8 +16,10 @@ from agents import Agent, TrainingData, registry
 from agents.checkpoints import Checkpoint
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
+from envs.progress import notify
 from runners.cases import Case, list_cases
 from runners.env_recipe import EnvRecipe
+from runners.run_store import as_json
 from runners.seeding import derive_seed, seed_globals
 
 _MAX_FOLD = 999
@@ -103,10 +105,27 @@ class FoldPlan:
             )
         return agent
 
+    def announce_checkpoint(self) -> None:
+        if not (saved := self.player.checkpoint):
+            return
+        config, wrappers = saved.config, as_json({"names": self.recipe.wrappers})["names"]
+        kept = [
+            f"{k}={v}" for k, v in config["env_kwargs"].items() if self.recipe.kwargs.get(k) == v
+        ]
+        brought = f", with its env keywords {' '.join(kept)}" if kept else ""
+        notify(f"Loading {saved.path}, of step {config['step']:,}{brought}")
+        if config.get("finished") is False:
+            notify("Warning: its training has not finished. Continue that with --resume.")
+        if missing := [name for name in config.get("wrappers", []) if name not in wrappers]:
+            notify(f"Warning: it was trained with wrappers that are not given here: {missing}")
+
     def seen_in_training(self) -> list[Case]:
         names: set[str] = set()
         if self.player.checkpoint:
-            names = set(self.player.checkpoint.config["trained_on"]["cases"])
+            config = self.player.checkpoint.config
+            names = set(config["trained_on"]["cases"])
+            if self.recipe.kwargs.get("split") == "test":
+                names.update(config.get("chosen_on", ()))
         elif self.player.needs_fitting:
             with self.training.make() as env:
                 if isinstance(env.unwrapped, Benchmark):

@@ -69,9 +69,9 @@ class RunWriter:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._log = run.path / _EPISODES
-        with self._log.open("ab+") as log:
-            log.seek(0)
-            log.truncate(log.read().rfind(b"\n") + 1)
+        if self._log.exists():
+            with self._log.open("rb+") as log:
+                log.truncate(log.read().rfind(b"\n") + 1)
 
     def append(self, episode: Episode) -> None:
         with self._log.open("ab") as log:
@@ -80,6 +80,9 @@ class RunWriter:
     def finish(self, episodes: list[Episode], summary: Mapping[str, Any]) -> None:
         """Rewrites the episodes in the order given, which does not depend on the workers."""
         write_text(self._log, "".join(json.dumps(episode) + "\n" for episode in episodes))
+        self.write_summary(summary)
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
         write_text(self.run.path / _SUMMARY, json.dumps(summary, indent=2) + "\n")
 
 

@@ -153,6 +153,6 @@ def _checked(answer: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if np.shape(answer) != shape:
         raise UserError(
             f"The agent's scores or motion have shape {np.shape(answer)}, not {shape}. "
-            "See docs/agents.md, or add --diagnose 0."
+            "See docs/rankers.md."
         )
     return np.asarray(answer, np.float64)

@@ -4,10 +4,12 @@ import shutil
 import signal
 import time
 
+import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agents.checkpoints import Checkpoint
+from agents.puzzle.sweep import Sweep
 from envs import UserError
 from runners import evaluate
 from runners.training import train
@@ -80,6 +82,38 @@ def test_a_crash_while_a_checkpoint_is_replaced_loses_nothing():
     (folder / "best").rename(folder / ".best.old")
     shutil.rmtree(folder / "last")
     assert level("run") == 0.1
+
+
+def test_what_was_learned_survives_a_failed_evaluation(monkeypatch):
+    monkeypatch.setattr(Climber, "load", lambda self, folder: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        climb(steps=None)
+    assert Checkpoint("run").config["step"] == 3
+
+
+def test_a_checkpoint_that_crashes_on_dev_is_not_the_best(monkeypatch):
+    def act(self, observation):
+        return np.array([self.level / (self.level < 0.05 or observation < 5)])
+
+    monkeypatch.setattr(Climber, "act", act)
+    assert climb(eval_episodes=20).summary["best"]["step"] == 4
+
+
+def test_the_cases_that_chose_a_checkpoint_are_no_test():
+    train("phyre/Tools-v0", "kde", out="run", eval_episodes=6)
+    assert evaluate("phyre/Tools-v0", "kde", checkpoint="run", split="dev", episodes=1).episodes
+    with pytest.raises(UserError, match="--allow-seen"):
+        evaluate("phyre/Tools-v0", "kde", checkpoint="run", fold="1-2")
+
+
+def test_failing_diagnostics_leave_the_episode():
+    class Ranks(Sweep):
+        def score_actions(self, actions):
+            pass
+
+    (episode,) = evaluate(BALL, Ranks, episodes=1).episodes
+    assert episode["outcome"] != "error"
+    assert "TypeError" in episode["diagnostics_error"]
 
 
 def edit(**changes):

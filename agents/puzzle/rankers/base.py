@@ -98,15 +98,17 @@ class RankingAgent(PuzzleAgent):
             logits[start : start + _CHUNK] = self.network([scene], chunk)[0].cpu().numpy()
         return logits
 
-    def attempts(self) -> Iterator[np.ndarray]:
-        observation, listed = self._first_observation, standard_actions(self.candidates, self.balls)
-        self._scene = self.encode(observation)
-        if "objects" in observation:
-            is_valid: Judge = functools.partial(look_valid, self.scene())
-        else:
-            is_valid = _always
+    def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """This episode's candidates, starting from `actions`, and the value of each."""
+        is_valid: Judge = _always
+        if "objects" in self._first_observation:
+            is_valid = functools.partial(look_valid, self.scene())
         score = functools.partial(self.logits, self._scene)
-        actions, values = refine(listed, score, is_valid, self.refine, _PER_ROUND, self.random)
+        return refine(actions, score, is_valid, self.refine, _PER_ROUND, self.random)
+
+    def attempts(self) -> Iterator[np.ndarray]:
+        self._scene = self.encode(self._first_observation)
+        actions, values = self.rank(standard_actions(self.candidates, self.balls))
         scaled = (to_pixels(actions) / _BANDWIDTH).astype(np.float32)
         for _ in range(len(actions)):
             values[best := values.argmax()] = -np.inf

@@ -14,6 +14,7 @@ import numpy as np
 from agents.puzzle.rankers.search import into_scene, mutate, unseen
 from envs.phyre import Status, Task, outcomes
 from envs.phyre.actions import are_valid, to_pixels
+from envs.phyre.data.catalog import is_official
 from envs.phyre.engines import get_engine
 from envs.phyre.geometry import obstacles_of
 from envs.phyre.observations import body_boxes, scene_of
@@ -78,7 +79,9 @@ def stored(
 
     def fetch(task: Task) -> Arrays:
         digest = task.digest()
-        if (arrays := _read(path := folder / f"{digest}.npz")) is None:
+        # A copy of an official task has no published solutions, and so has other labels.
+        path = folder / f"{digest}{'' if is_official(task) else '-own'}.npz"
+        if (arrays := _read(path)) is None:
             arrays = compute(task, np.random.default_rng(int(digest, 16)))
             _write(path, arrays)
         return arrays

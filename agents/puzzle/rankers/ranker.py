@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,9 @@ import torch
 from torch import nn
 
 from agents.base import TrainingData
+from agents.puzzle.landmarks import landmarks_of
+from agents.puzzle.precedents import Precedents, gather_precedents
+from agents.puzzle.proposals import Proposals
 from agents.puzzle.rankers.base import Observation, RankingAgent
 from agents.puzzle.rankers.labels import Arrays, Labels, explore, stored
 from agents.puzzle.rankers.layout import (
@@ -21,11 +25,15 @@ from agents.puzzle.rankers.layout import (
 from agents.puzzle.rankers.lessons import Lesson, observed_tasks
 from agents.puzzle.rankers.mining import Miner
 from agents.puzzle.rankers.relations import FEATURES
+from agents.puzzle.rankers.search import unseen
 from agents.puzzle.rankers.variations import disturb
+from agents.tensors import load_arrays, save_arrays
 from envs.errors import check_integer, check_number
 from envs.phyre import Task
 from envs.phyre.observations import decode_objects, encode_objects
 
+_PRECEDENTS = "precedents.safetensors"
+_RECALL_BANDWIDTH, _RECALL_FLOOR = (1, 6, 1.5), 0.01  # pixels; share of the peak
 _CONTEXT = 128
 _PER_VARIATION = 120  # labels
 _MINING_PERIOD = 50  # steps
@@ -87,6 +95,8 @@ class Ranker(RankingAgent):
     """Scores actions from the scene's geometry. It learns on the training tasks and on new scenes.
 
     Args:
+        recall: In a known template, the weight of a prior on the solutions of similar training
+            scenes, which also become candidates. With 0 it does without them.
         members: Networks whose logits are averaged. They disagree most on unseen templates.
         variations: Rearranged scenes to make from each training task. They help on unseen templates.
         mining: Scenes per step on which to label the network's own favourites. Most are blends of
@@ -94,11 +104,13 @@ class Ranker(RankingAgent):
     """
 
     needs_objects = True
+    _precedents = None
 
     candidates: int = 2000
     refine: int = 4
     width: int = 160
     depth: int = 3
+    recall: float = 0.5
     members: int = 1
     variations: int = 0
     mining: float = 2.0
@@ -109,6 +121,7 @@ class Ranker(RankingAgent):
         check_integer("depth", self.depth, 1, 64)
         check_integer("variations", self.variations, 0, 100)
         check_number("mining", self.mining, 0, 100)
+        check_number("recall", self.recall, 0, 100)
         check_integer("members", self.members, 1, 64)
         if self.members > 1:
             return Ensemble(self.members, self.width, self.depth)
@@ -117,8 +130,38 @@ class Ranker(RankingAgent):
     def encode(self, observation: Observation) -> Layout:
         return layout_of(decode_objects(observation["objects"]))
 
+    def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted."""
+        if not (self.recall and self._precedents and self._precedents.cover(self.template)):
+            return super().rank(actions)
+        density = self._precedents.from_neighbours(landmarks_of(self.scene()), self.template)
+        recalled = density._replace(uniform_draws=0).draw(self.random).astype(np.float32)
+        actions, logits = super().rank(unseen(np.vstack([recalled, actions]), actions[:0]))
+        prior = Proposals(
+            density._replace(bandwidth=_RECALL_BANDWIDTH, floor=_RECALL_FLOOR), actions
+        )
+        return actions, logits + self.recall * np.log(prior.values)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        if self._precedents:
+            save_arrays(folder / _PRECEDENTS, self._precedents.arrays)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        path = folder / _PRECEDENTS
+        self._precedents = Precedents(load_arrays(path)) if path.exists() else None
+
+    def remember(self, env: Any) -> None:
+        arrays = gather_precedents(env).items()
+        self._precedents = Precedents(
+            {k: v.astype("f4") if v.dtype == "f8" else v for k, v in arrays}
+        )
+
     def prepare(self, env: Any, data: TrainingData) -> None:
         super().prepare(env, data)
+        if self.recall:
+            self.remember(env)
         tasks = [task for task, _ in observed_tasks(env)]
         self._miner = Miner(tasks, self.lessons, self.encode, self.logits, data.threads)
         self._miner.restore(self._resumed)

@@ -41,9 +41,13 @@ def load_task(task_id: str) -> Task:
     return Task(task_id, [_body(*row) for row in bodies.tolist()], task["goal"].tolist())
 
 
+def is_official(task: Task) -> bool:
+    return task.id in _rows() and task is load_task(task.id)
+
+
 def published_solutions(task: Task, balls: int) -> np.ndarray:
     """Up to ten solving actions that PHYRE's authors found, the stable ones first."""
-    if task.id not in _rows() or task is not load_task(task.id):
+    if not is_official(task):
         return np.empty((0, 3 * balls))
     solutions, row = _arrays()["solutions"], _row(task.id)
     first, end = np.searchsorted(_solution_owners(), [row, row + 1])
