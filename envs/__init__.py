@@ -19,3 +19,11 @@ for _name, _setup in {
     "Tools": "ball_phyre_to_tools",
 }.items():
     gymnasium.register(f"phyre/{_name}-v0", "envs.phyre.env:PhyreEnv", kwargs={"setup": _setup})
+
+for _family, _module, _time_limits in (
+    ("manip", "tabletop", {"Pick": 60, "Push": 100, "Bowl": 100}),
+    ("adroit", "adroit", {"Door": 200, "Hammer": 200, "Pen": 100, "Relocate": 200}),
+):
+    for _name, _steps in _time_limits.items():
+        _entry_point = f"envs.manipulation.{_module}:{_name}"
+        gymnasium.register(f"{_family}/{_name}-v0", _entry_point, max_episode_steps=_steps)

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check
+from gymnasium.utils.env_checker import data_equivalence
 from stable_baselines3 import SAC
 from stable_baselines3.common.env_checker import check_env as sb3_check
 
@@ -20,17 +21,18 @@ IDS = [
 ACCEPTED_WARNINGS = {
     "symmetric and normalized": "PHYRE's actions keep the official range of [0, 1]",
     "unconventional shape": "a row per shape or attempt is easier to use, and SB3 flattens it",
+    "infinity": "speeds and forces have no bound",
 }
 
 
 def test_all_ids_are_registered():
-    assert len(IDS) == 5
+    assert len(IDS) == 12
 
 
-@pytest.mark.parametrize("obs_mode", ["objects", "pixels"])
+@pytest.mark.parametrize("keywords", [{}, {"obs_mode": "pixels"}], ids=["default", "pixels"])
 @pytest.mark.parametrize("env_id", IDS)
-def test_checkers_pass(env_id, obs_mode):
-    env = gymnasium.make(env_id, obs_mode=obs_mode, render_mode="rgb_array")
+def test_checkers_pass(env_id, keywords):
+    env = gymnasium.make(env_id, render_mode="rgb_array", **keywords)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         gymnasium_check(env.unwrapped)
@@ -45,7 +47,8 @@ def test_a_pickled_env_carries_on(env_id):
     env.reset(seed=1)
     twin = pickle.loads(pickle.dumps(env))
     action = np.resize([0.3, 0.9, 0.1, 0.7, 0.9, 0.1], env.action_space.shape)
-    assert env.step(action)[1:] == twin.step(action)[1:]
+    assert data_equivalence(env.step(action), twin.step(action), exact=True)
+    assert data_equivalence(env.reset(), twin.reset(), exact=True)
 
 
 def test_vector_envs_mix_tasks_of_different_sizes():
@@ -59,8 +62,12 @@ def test_vector_envs_mix_tasks_of_different_sizes():
 
 
 @pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
-def test_sac_trains_on_the_default_env():
-    model = SAC("MultiInputPolicy", gymnasium.make("envs:phyre/BallWithin-v0"), seed=0)
+@pytest.mark.parametrize(
+    ("env_id", "policy"),
+    [("phyre/BallWithin-v0", "MultiInput"), ("manip/Pick-v0", "Mlp"), ("adroit/Door-v0", "Mlp")],
+)
+def test_sac_trains_on_the_default_env(env_id, policy):
+    model = SAC(f"{policy}Policy", gymnasium.make(f"envs:{env_id}"), seed=0)
     before = [parameter.clone() for parameter in model.actor.parameters()]
     model.learn(120)
     assert all(
@@ -71,7 +78,8 @@ def test_sac_trains_on_the_default_env():
 def test_importing_is_light_and_hides_no_folder_called_envs(tmp_path):
     (tmp_path / "envs").mkdir()
     (tmp_path / "envs" / "mine.py").write_text("VALUE = 7")
-    script = "import sys, envs.mine; print(envs.mine.VALUE, {'numba', 'torch'} & set(sys.modules))"
+    script = "import sys, envs.mine; heavy = {'mujoco', 'numba', 'torch'} & set(sys.modules)"
+    script += "; print(envs.mine.VALUE, heavy)"
     script += "; import gymnasium; print('phyre/Tools-v0' in gymnasium.registry)"
     result = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True

@@ -1,0 +1,1 @@
+"""Tabletop and Adroit tasks on MuJoCo. See `docs/manipulation.md`."""

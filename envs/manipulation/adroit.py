@@ -1,0 +1,203 @@
+"""The Adroit hand's tasks (Rajeswaran et al. 2018), on the models of gymnasium-robotics."""
+
+import contextlib
+import io
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+
+from envs.errors import UserError
+from envs.manipulation.env import ManipulationEnv, Verdict
+from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Color
+from envs.render.scene import Camera
+
+# On import it warns of its dense rewards, which are not used here.
+with contextlib.redirect_stderr(io.StringIO()):
+    from gymnasium_robotics.envs import adroit_hand
+
+_TABLE, _SKIN, _WOOD = (0.86, 0.86, 0.84, 1.0), (0.95, 0.72, 0.52, 1.0), (0.55, 0.36, 0.22, 1.0)
+_METAL, _BLUE, _GHOST = (0.72, 0.78, 0.86, 1.0), (0.15, 0.4, 0.9, 1.0), (0.1, 0.8, 0.3, 0.45)
+_COLLISION_GROUP = 4  # the hand is drawn as it collides, and not by its meshes
+_MAX_TOUCH = 5.0  # newtons
+
+
+class AdroitEnv(ManipulationEnv):
+    """A 24-joint hand on an arm, at 100 steps a second.
+
+    Actions:
+        A target for each joint, from -1 to 1 over its range.
+
+    Observations:
+        `state` is that of gymnasium-robotics. `pixels` has the image and, under `robot`, the
+        angles and speeds of the robot's joints, the palm's position and 21 touch sensors.
+
+    Reward:
+        1 on every step once the episode is a success.
+
+    End:
+        The time limit. It is a success if the goal held on over `goal_steps` steps, in a row or not.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
+    substeps, tallied, reset_options = 5, ("goal_steps",), ("initial_state_dict",)
+    goal_steps: ClassVar[int] = 25
+    original: ClassVar[Any]
+    placed: ClassVar[dict[str, tuple[str, str, str]]]  # the model's entries behind a DAPG state
+    colors: ClassVar[dict[str, tuple[Color, int]]]  # by body
+
+    def load_physics(self) -> tuple[Any, Any]:
+        self._original = self.original()
+        model, data = self._original.model, self._original.data
+        names = [model.sensor(index).name for index in range(model.nsensor)]
+        self._touch = [index for index, name in enumerate(names) if name.startswith("ST_Tch")]
+        self._palm = data.site("S_grasp").xpos
+        return model, data
+
+    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+        parts = []
+        for geom in map(self.model.geom, range(self.model.ngeom)):
+            body = self.model.body(geom.bodyid[0]).name
+            if geom.group[0] == _COLLISION_GROUP:
+                parts.append((geom, _SKIN, ROBOT))
+            elif body in self.colors:
+                parts.append((geom, *self.colors[body]))
+            elif geom.type[0] == mujoco.mjtGeom.mjGEOM_BOX.value:
+                parts.append((geom, _TABLE, BACKGROUND))
+        return parts
+
+    def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
+        self._original.np_random = random
+        self._original.reset_model()
+        if (given := options.get("initial_state_dict")) is None:
+            return
+        targets = {"qpos": self.data.qpos, "qvel": self.data.qvel}
+        for key, (kind, name, field) in self.placed.items():
+            targets[key] = getattr(getattr(self.model, kind)(name), field)
+        for key, target in targets.items():
+            if not isinstance(given, Mapping) or np.shape(given.get(key, ())) != target.shape:
+                raise UserError(
+                    f"A start state of {type(self).__name__} needs {target.size} numbers as {key!r}."
+                )
+            target[:] = given[key]
+
+    def controls(self, action: np.ndarray) -> np.ndarray:
+        return self._original.act_mean + action * self._original.act_rng
+
+    def true_state(self) -> np.ndarray:
+        return self._original._get_obs()
+
+    def robot_signals(self) -> np.ndarray:
+        joints, touch = self.model.nu, np.minimum(self.data.sensordata[self._touch], _MAX_TOUCH)
+        return np.concatenate([self.data.qpos[:joints], self.data.qvel[:joints], self._palm, touch])
+
+    def at_goal(self) -> bool:
+        raise NotImplementedError
+
+    def judge(self) -> Verdict:
+        self.tally["goal_steps"] += bool(self.at_goal())
+        return Verdict(self.tally["goal_steps"] > self.goal_steps, ended=False)
+
+    def _between(self, site: str, other: str) -> float:
+        return math.dist(self.data.site(site).xpos, self.data.site(other).xpos)
+
+
+class Door(AdroitEnv):
+    """Turn the latch, and pull the door open by 1.35 radians."""
+
+    original = adroit_hand.AdroitHandDoorEnv
+    camera = Camera((0.45, -0.95, 1.05), (0.05, 0.0, 0.2), 38)
+    placed: ClassVar = {"door_body_pos": ("body", "frame", "pos")}
+    colors: ClassVar = {
+        "frame": (_WOOD, OBJECT),
+        "door": (_WOOD, OBJECT),
+        "latch": (_METAL, OBJECT),
+    }
+
+    def at_goal(self) -> bool:
+        return self.data.qpos[-2] >= 1.35
+
+    def progress(self) -> float:
+        hinge, latch = self.data.qpos[-2:]
+        return 10 * (hinge + 0.2 * latch - self._between("S_grasp", "S_handle"))
+
+
+class Hammer(AdroitEnv):
+    """Pick up the hammer, and drive the nail to within 1 cm of the board."""
+
+    original = adroit_hand.AdroitHandHammerEnv
+    camera = Camera((-0.75, -0.6, 0.6), (-0.06, -0.16, 0.13), 36)
+    placed: ClassVar = {"board_pos": ("body", "nail_board", "pos")}
+    colors: ClassVar = {
+        "nail_board": (_WOOD, GOAL),
+        "nail": (_METAL, GOAL),
+        "Object": (_BLUE, OBJECT),
+    }
+
+    def at_goal(self) -> bool:
+        return self._between("S_target", "nail_goal") < 0.01
+
+    def progress(self) -> float:
+        reach = math.dist(self._palm, self.data.body("Object").xpos)
+        aim, nail = self._between("tool", "S_target"), self._between("S_target", "nail_goal")
+        return -10 * (reach + aim + 10 * nail)
+
+
+class Pen(AdroitEnv):
+    """Turn the pen in the hand to match the green one. Dropping it ends the episode."""
+
+    original, goal_steps = adroit_hand.AdroitHandPenEnv, 20
+    camera = Camera((0.07, 0.25, 0.75), (0.07, -0.2, 0.22), 35)
+    placed: ClassVar = {"desired_orien": ("body", "target", "quat")}
+    colors: ClassVar = {"Object": (_BLUE, OBJECT), "target": ((*_GHOST[:3], 1.0), GOAL)}
+
+    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+        """Pale barrels, to tell the ends apart."""
+        parts = super().visible_parts()
+        return [(g, _METAL if g.name in ("pen", "target") else c, label) for g, c, label in parts]
+
+    def at_goal(self) -> bool:
+        return self._from_home() < 0.075 and self._alignment() > 0.95
+
+    def judge(self) -> Verdict:
+        dropped = self.data.body("Object").xpos[2] < 0.075
+        return Verdict(super().judge().success, dropped, "dropped" if dropped else None)
+
+    def progress(self) -> float:
+        return 10 * (self._alignment() - 5 * self._from_home())
+
+    def _from_home(self) -> float:
+        return math.dist(self.data.body("Object").xpos, self.data.site("eps_ball").xpos)
+
+    def _alignment(self) -> float:
+        pen, target = (
+            self.data.site(f"{name}_top").xpos - self.data.site(f"{name}_bottom").xpos
+            for name in ("object", "target")
+        )
+        return pen @ target / (math.hypot(*pen) * math.hypot(*target))
+
+
+class Relocate(AdroitEnv):
+    """Carry the ball to within 10 cm of the green target."""
+
+    original = adroit_hand.AdroitHandRelocateEnv
+    camera = Camera((0.55, 0.85, 0.7), (0.0, 0.03, 0.16), 42)
+    placed: ClassVar = {
+        "obj_pos": ("body", "Object", "pos"),
+        "target_pos": ("site", "target", "pos"),
+    }
+    colors: ClassVar = {"Object": (_BLUE, OBJECT)}
+
+    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+        return [*super().visible_parts(), (self.model.site("target"), _GHOST, GOAL)]
+
+    def at_goal(self) -> bool:
+        return self._from_target() < 0.1
+
+    def progress(self) -> float:
+        return -10 * (math.dist(self._palm, self.data.body("Object").xpos) + self._from_target())
+
+    def _from_target(self) -> float:
+        return math.dist(self.data.body("Object").xpos, self.data.site("target").xpos)

@@ -1,0 +1,233 @@
+"""Pick, Push and Bowl: a parallel gripper over a table. Lengths are in metres."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import mujoco
+import numpy as np
+
+from envs.manipulation.env import ManipulationEnv, Verdict
+from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Color
+from envs.render.scene import Camera
+
+STRIDE = 0.02  # how far a full action moves the gripper in a step
+_OPEN = 0.05  # each finger's travel
+_REACH = (0.24, 0.2)  # an object further out in x or y cannot be brought back
+_HOLDING_FORCE, _JAMMING_FORCE, _JAMMED_STEPS = 1.0, 15.0, 10  # newtons on a finger
+_AIRBORNE, _LANDED = 0.04, 0.005  # the object's height over its rest
+_CUBE = """<body name="object" childclass="object">
+    <freejoint/><geom name="object" type="box" size="0.03 0.03 0.03"/></body>"""
+
+
+class TabletopEnv(ManipulationEnv):
+    """A gripper that holds things by friction alone, at 10 steps a second.
+
+    Actions:
+        Its speed in x, y and z (1 is 0.2 m/s), and that of its fingers (1 opens, -1 closes and
+        squeezes).
+
+    Observations:
+        `pixels` has the image and `robot`: the tool's position, the opening, and the force on each
+        finger. `state` has those too, then the object's pose, size and velocity, and the goal.
+
+    Reward:
+        1 on the step that succeeds.
+
+    End:
+        Success; a failure, whose reason is `info["outcome"]`; or the time limit.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    camera = Camera((0.0, -0.56, 0.56), (0.0, 0.02, 0.055), 32)
+    substeps, tallied = 10, ("jammed_steps", "airborne_steps")
+    bodies: ClassVar[str]
+    sizes: ClassVar[tuple[float, float]]  # the range of the object's width
+
+    def load_physics(self) -> tuple[Any, Any]:
+        template = Path(__file__).with_suffix(".xml").read_text(encoding="utf-8")
+        model = mujoco.MjModel.from_xml_string(template.format(bodies=self.bodies))
+        data = mujoco.MjData(model)
+        # Views, which follow the simulation.
+        self.tool, self.object = data.qpos[:3], data.joint(model.body("object").jntadr[0]).qpos
+        self.half_size, self.forces = model.geom("object").size, data.sensordata
+        self.goal = data.mocap_pos[0] if model.nmocap else np.zeros(3)
+        return model, data
+
+    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+        labels = {"world": BACKGROUND, "object": OBJECT, "goal": GOAL}
+        return [
+            (geom, tuple(geom.rgba), labels.get(self.model.body(geom.bodyid[0]).name, ROBOT))
+            for geom in map(self.model.geom, range(self.model.ngeom))
+            if geom.group[0] == 0
+        ]
+
+    def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
+        self.tool[:] = random.uniform((-0.12, -0.08, 0.11), (0.12, 0.1, 0.15))
+        self.data.qpos[3:5] = _OPEN
+        self.resize(random.uniform(*self.sizes) / 2)
+        yaw = random.uniform(-0.3, 0.3)
+        self.object[2:] = self.rest_height, math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+        self.place(random)
+
+    def resize(self, half: float) -> None:
+        """The model is compiled at the largest size, so that its collision bounds stay valid."""
+        self.half_size[:] = half
+        self.model.body("object").inertia = self.model.body("object").mass * 2 / 3 * half**2
+
+    def place(self, random: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def succeeded(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def rest_height(self) -> float:
+        return self.half_size[2]
+
+    @property
+    def height(self) -> float:
+        return self.object[2] - self.rest_height
+
+    @property
+    def opening(self) -> float:
+        return self.data.qpos[3] + self.data.qpos[4]
+
+    @property
+    def holding(self) -> bool:
+        between = self.opening > self.half_size[0] and math.dist(self.tool, self.object[:3]) < 0.04
+        return between and min(self.forces) > _HOLDING_FORCE
+
+    def from_goal(self) -> float:
+        return math.dist(self.object[:2], self.goal[:2])
+
+    def robot_signals(self) -> np.ndarray:
+        return np.array([*self.tool, self.opening, *self.forces / _JAMMING_FORCE])
+
+    def true_state(self) -> np.ndarray:
+        position, velocity = self.object[:3], self.data.qvel[5:8]
+        parts = [
+            self.robot_signals(),
+            self.object,
+            self.half_size[:1],
+            velocity,
+            position - self.tool,
+        ]
+        if self.model.nmocap:
+            parts += [self.goal[:2], self.goal[:2] - position[:2]]
+        return np.concatenate(parts)
+
+    def judge(self) -> Verdict:
+        jammed = max(self.forces) > _JAMMING_FORCE
+        self.tally["jammed_steps"] = self.tally["jammed_steps"] + 1 if jammed else 0
+        self.tally["airborne_steps"] += bool(self.height > _AIRBORNE)
+        success, failure = self.succeeded(), self.failure()
+        return Verdict(success, success or failure is not None, failure)
+
+    def failure(self) -> str | None:
+        if abs(self.object[0]) > _REACH[0] or abs(self.object[1]) > _REACH[1]:
+            return "out_of_reach"
+        if self.tally["jammed_steps"] >= _JAMMED_STEPS:
+            return "jammed"
+        if self.tally["airborne_steps"] and self.height < _LANDED and not self.holding:
+            return "dropped"
+        return None
+
+    def grasp_progress(self) -> float:
+        """For lining up over the object, coming down around it, and holding it."""
+        aside = math.dist(self.tool[:2], self.object[:2])
+        return 0.5 * self.holding - 10 * (aside + math.dist(self.tool, self.object[:3]))
+
+
+class Pick(TabletopEnv):
+    """Grasp the cube, and lift it 8 cm."""
+
+    bodies, sizes = _CUBE, (0.03, 0.06)
+    lift = 0.08
+
+    def place(self, random: np.random.Generator) -> None:
+        self.object[:2] = random.uniform((-0.14, -0.1), (0.14, 0.1))
+
+    def succeeded(self) -> bool:
+        return self.height > self.lift and self.holding
+
+    def progress(self) -> float:
+        return self.grasp_progress() + 20 * min(self.height, self.lift)
+
+
+class Push(TabletopEnv):
+    """Push the puck until its centre is within 2.5 cm of the green disc's. Lifting it fails."""
+
+    bodies = """<body name="object" childclass="object">
+        <freejoint/><geom name="object" type="cylinder" size="0.035 0.015"/></body>
+    <body name="goal" mocap="true">
+        <geom type="cylinder" size="0.04 0.0005" rgba="0.2 0.72 0.35 1"/></body>"""
+    sizes = (0.05, 0.07)
+
+    def resize(self, half: float) -> None:
+        self.half_size[0] = half
+        across = half**2 / 4 + self.rest_height**2 / 3
+        body = self.model.body("object")
+        body.inertia = body.mass * (across, across, half**2 / 2)
+
+    @property
+    def rest_height(self) -> float:
+        return self.half_size[1]
+
+    def place(self, random: np.random.Generator) -> None:
+        self.object[:2] = random.uniform((-0.1, -0.07), (-0.02, 0.07))
+        self.goal[:2] = random.uniform((0.07, -0.08), (0.14, 0.08))
+
+    def succeeded(self) -> bool:
+        return self.from_goal() < 0.025 and self.failure() is None
+
+    def failure(self) -> str | None:
+        return "lifted" if self.height > _AIRBORNE / 2 else super().failure()
+
+    def progress(self) -> float:
+        return -10 * (math.dist(self.tool, self.object[:3]) + 3 * self.from_goal())
+
+
+def _bowl(radius: float, staves: int) -> str:
+    geoms = [
+        f'<geom type="cylinder" size="{radius} 0.002" pos="0 0 0.002" contype="0" conaffinity="0"/>'
+    ]
+    middle = radius + 0.005
+    for stave in range(staves):
+        angle = 2 * math.pi * stave / staves
+        x, y, width = (
+            math.cos(angle),
+            math.sin(angle),
+            (radius + 0.012) * math.tan(math.pi / staves),
+        )
+        geoms.append(
+            f'<geom type="box" size="0.002 {width} 0.017" pos="{middle * x} {middle * y} 0.016" '
+            f'xyaxes="{x} {y} -0.4 {-y} {x} 0"/>'
+        )
+    return f'<body name="goal" mocap="true" childclass="bowl">{"".join(geoms)}</body>'
+
+
+class Bowl(TabletopEnv):
+    """Put the cube in the bowl, and let go."""
+
+    radius = 0.055  # at its bottom
+    bodies, sizes = _CUBE + _bowl(radius, 16), (0.035, 0.05)
+
+    def place(self, random: np.random.Generator) -> None:
+        side = random.choice((-1, 1))
+        self.object[:2] = random.uniform((0.06, -0.09), (0.14, 0.09)) * (side, 1)
+        self.goal[:2] = random.uniform((0.08, -0.08), (0.13, 0.08)) * (-side, 1)
+
+    def succeeded(self) -> bool:
+        inside = self.from_goal() < self.radius and self.height < 0.015
+        return inside and max(self.forces) == 0
+
+    def failure(self) -> str | None:
+        reason = super().failure()
+        return None if reason == "dropped" and self.from_goal() < self.radius else reason
+
+    def progress(self) -> float:
+        if self.from_goal() < self.radius / 2:  # where letting go must cost nothing
+            return 2 - 10 * (self.from_goal() + self.height / 2)
+        return self.grasp_progress() + 20 * min(self.height, 0.05) - 10 * self.from_goal()

@@ -1,0 +1,1 @@
+"""A CPU renderer for scenes of convex shapes, with shading and shadows. It needs no GL."""
