@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import gymnasium
+
+if TYPE_CHECKING:
+    from agents.demonstrations import Demonstrations
 
 OnProgress = Callable[[int, Mapping[str, float]], None]
 """Called by `fit` with the steps done so far, and figures to log. It may call `save`."""
@@ -36,6 +39,9 @@ class TrainingData:
     start: int = 0
     """The steps already done. If above zero, the agent has just loaded that step's checkpoint."""
     threads: int = 1
+    demos: "Demonstrations | None" = None
+    base: str | None = None
+    """The checkpoint or the name of an agent to build on."""
 
 
 class Agent:
@@ -47,13 +53,19 @@ class Agent:
 
     env_kwargs: ClassVar[dict[str, Any]] = {}
     """What it needs of the env, such as `obs_mode`. The user's flags win."""
-    privileged: ClassVar[bool] = False
+    privileged: bool = False
     """Whether it uses the simulator or its true state. If so, it is handed `env`, and marked."""
     fits_in_seconds: ClassVar[bool] = True
     """Whether an evaluation may call its `fit`."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Which of `demos` and `base` its `fit` cannot do without."""
+    ignores: ClassVar[tuple[str, ...]] = ()
+    """Which of them it has no use for."""
     online: bool = False
     """Whether it learns across episodes. If so, its cases run in order, and it is marked."""
     env: gymnasium.Env
+    notes: Mapping[str, Any]
+    """Optional. Figures on the last `act`, which `--log-steps` and `runners.collect` can store."""
 
     def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
         self.observation_space = observation_space

@@ -12,8 +12,9 @@ import gymnasium
 from gymnasium import spaces
 
 from agents.base import RESUME_PREFIX, Agent
-from agents.registry import name_of
+from agents.registry import AGENTS, find_agent, name_of
 from envs.errors import UserError
+from envs.storage import file_digest
 
 FORMAT, FORMAT_VERSION = "physzoo checkpoint", 1
 PRETRAINED = Path(__file__).with_name("pretrained")
@@ -33,7 +34,7 @@ class Checkpoint:
         self.path = _locate(Path(path).expanduser())
         self.config = _read_config(self.path)
         for name, digest in self.config["files"].items():
-            if name not in _files(self.path) or _digest(self.path / name) != digest:
+            if name not in _files(self.path) or file_digest(self.path / name) != digest:
                 raise UserError(f"{self.path / name} is missing, cut short or altered. {_AGAIN}")
 
     @classmethod
@@ -44,7 +45,9 @@ class Checkpoint:
         folds: dict[str, list[str]] = {}
         for config in (config for config in shipped if config["agent"] == agent):
             folds.setdefault(config["env"], []).append(str(config["fold"]))
-        offers = "; ".join(f"{env} fold {', '.join(own)}" for env, own in folds.items())
+        offers = "; ".join(
+            env if own == ["None"] else f"{env} fold {', '.join(own)}" for env, own in folds.items()
+        )
         offers = offers or f"checkpoints of {', '.join(sorted({c['agent'] for c in shipped}))}"
         where = env_id if fold is None else f"{env_id} fold {fold}"
         raise UserError(f"No {agent} checkpoint is shipped for {where}. There are: {offers}.")
@@ -75,6 +78,48 @@ class Checkpoint:
                     f"and this env has {space}. Use the env, keywords and wrappers of its training."
                 )
 
+    def load_into(self, agent: Any) -> None:
+        agent.load(self.path)
+
+    def contents(self) -> dict[str, bytes]:
+        return {name: (self.path / name).read_bytes() for name in (_CONFIG, *self.config["files"])}
+
+
+class ForeignFile(Checkpoint):
+    """A file in another project's format, for an agent with `load_file`. It describes nothing."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = {key: {} for key, kind in _FIELDS.items() if kind is dict}
+        self.config |= {"fold": None, "step": 0, "trained_on": {"cases": []}}
+        self.config["files"] = {"file": file_digest(path)}
+
+    def check_agent(self, agent_class: type) -> None:
+        pass
+
+    def check_spaces(self, env: gymnasium.Env) -> None:
+        pass
+
+    def load_into(self, agent: Any) -> None:
+        agent.load_file(self.path)
+
+
+def open_checkpoint(path: str, agent_class: type) -> Checkpoint:
+    file = Path(path).expanduser()
+    return (
+        ForeignFile(file)
+        if hasattr(agent_class, "load_file") and file.is_file()
+        else Checkpoint(path)
+    )
+
+
+def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
+    """None for an agent that needs no checkpoint. The name of one that does means its shipped one."""
+    if source not in AGENTS:
+        return Checkpoint(source)
+    learns = hasattr(find_agent(str(source)), "fit")
+    return Checkpoint.pretrained(str(source), env_id, None) if learns else None
+
 
 def pretrained_path(agent: str, env_id: str, fold: int | None) -> Path:
     name = env_id.replace("/", "-") + ("" if fold is None else f"-fold{fold}")
@@ -92,7 +137,7 @@ def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resum
     for name in _files(scratch):
         if name.startswith(RESUME_PREFIX) and not resumable:
             (scratch / name).unlink()
-    files = {name: _digest(scratch / name) for name in _files(scratch)}
+    files = {name: file_digest(scratch / name) for name in _files(scratch)}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **config, "files": files}
     (scratch / _CONFIG).write_text(json.dumps(header) + "\n", encoding="utf-8")
     for name in _files(scratch):
@@ -174,8 +219,3 @@ def _read_config(folder: Path) -> dict[str, Any]:
 
 def _files(folder: Path) -> list[str]:
     return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
 from envs.errors import UserError, unknown
 from envs.keywords import check_names, check_types, load_class, parameters_of
 
@@ -22,6 +20,11 @@ AGENTS = {
     "dqn": "agents.puzzle.rankers.dqn:DQN",
     "forward": "agents.puzzle.rankers.forward:Forward",
     "oracle": "agents.puzzle.oracle:Oracle",
+    "scripted": "agents.control.scripted:Scripted",
+    "bc": "agents.control.bc:BehaviorCloning",
+    "sac": "agents.control.sb3:Sac",
+    "ppo": "agents.control.sb3:Ppo",
+    "residual": "agents.control.residual:Residual",
 }
 _SPACES = 2  # leading parameters of a constructor
 
@@ -64,7 +67,8 @@ def resolve_settings(agent_class: type, given: Mapping[str, Any]) -> dict[str, A
     return settings
 
 
-def make_agent(agent_class: type, env: gymnasium.Env, settings: Mapping[str, Any]) -> Any:
+def make_agent(agent_class: type, env: Any, settings: Mapping[str, Any]) -> Any:
+    """`env` is anything that has the two spaces."""
     # Copies, so that an agent which seeds a space does not disturb the env.
     spaces = copy.deepcopy((env.observation_space, env.action_space))
     return agent_class(*(spaces if _takes_spaces(agent_class) else ()), **settings)

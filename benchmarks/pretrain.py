@@ -1,14 +1,11 @@
-"""Trains the shipped checkpoints that are missing from `agents/pretrained`. Run it again to resume."""
+"""Trains the shipped rankers that are missing from `agents/pretrained`. Run it again to resume."""
 
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import tyro
 
 from agents.checkpoints import pretrained_path
+from benchmarks.commands import run_command, ship
 from envs.errors import check_choice
 
 SHIPPED = {
@@ -33,17 +30,8 @@ def main(only: tuple[str, ...] = (), workers: int = 1, out: Path = Path("runs/pr
             flags = (
                 f"--env {env} --agent {agent} --fold {fold} --split trainval --workers {workers}"
             )
-            command = [sys.executable, "-m", "runners.train", *flags.split(), "--out", str(run)]
-            _, status, usage = os.wait4(subprocess.Popen([*command, "--resume"]).pid, 0)
-            if status:
-                raise RuntimeError(f"The training in {run} failed.")
-            minutes, gigabytes = (usage.ru_utime + usage.ru_stime) / 60, usage.ru_maxrss / 1e6
-            print(f"{run.name}: {minutes:.1f} CPU minutes, {gigabytes:.1f} GB at most", flush=True)
-            scratch = shutil.copytree(
-                run / "checkpoints" / "last", run / "copy", dirs_exist_ok=True
-            )
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(scratch, target)
+            run_command("train", flags, run)
+            ship(run / "checkpoints" / "last", target)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Where downloads and derived data live, and how files are written."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -40,3 +41,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,11 +4,14 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import tyro
 
 from envs.errors import UserError
+from runners.playing import AllEpisodesFailed
+from runners.run_store import Run
 
 USER_ERROR, INTERRUPTED = 2, 130
 
@@ -40,6 +43,22 @@ class Choices:
     """Gymnasium wrappers, innermost first."""
 
 
+@dataclass(kw_only=True)
+class Playing(Choices):
+    """The flags that eval and collect share."""
+
+    checkpoint: Path | None = None
+    """A checkpoint, or the folder of a training run. In it, {fold} stands for each fold's number."""
+    pretrained: bool = False
+    """Use the checkpoint that is shipped for this agent, env and fold."""
+    workers: int = 1
+    """Processes. They never change a result."""
+    timeout: float | None = None
+    """Seconds after which an episode is recorded as an error."""
+    resume: bool = False
+    """Finish the run in --out."""
+
+
 def keywords_of(options: Choices) -> dict[str, Any]:
     """The flags as the keywords of the command's function."""
     keywords = {name: value for name, value in vars(options).items() if name != "wrapper"}
@@ -65,12 +84,22 @@ def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:
     return pairs
 
 
+def report_errors(run: Run) -> int:
+    """Returns the exit status."""
+    if errors := [episode["error"] for episode in run.episodes if episode["outcome"] == "error"]:
+        print(f"{len(errors)} episodes failed, the first with: {errors[0]}", file=sys.stderr)
+    return 1 if errors else 0
+
+
 def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn:
     try:
         sys.exit(command())
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)
+    except AllEpisodesFailed as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
     except KeyboardInterrupt:
         print(f"\nInterrupted. {to_continue}", file=sys.stderr)
         sys.exit(INTERRUPTED)

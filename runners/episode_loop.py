@@ -47,16 +47,16 @@ class Slot:
     """An env that plays one case after another."""
 
     def __init__(self, env: gymnasium.Env, wrap: Callable[[gymnasium.Env], gymnasium.Env]) -> None:
-        self.recorder, self._wrap = Recorder(env), wrap
+        self.recorder, self._wrap, self.env = Recorder(env), wrap, env
 
     def start(self, case: Case, video: Video | None) -> tuple[Any, dict[str, Any]]:
         self.recorder.begin(case, video)
         # Anew for each case, or a wrapper with a memory would tie results to their order.
-        self._env = self._wrap(self.recorder)
-        return self._env.reset(seed=case.seed, options=case.options)
+        self.env = self._wrap(self.recorder)
+        return self.env.reset(seed=case.seed, options=case.options)
 
     def step(self, action: Any) -> Step:
-        observation, reward, terminated, truncated, info = self._env.step(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
         return Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
 
 

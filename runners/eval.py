@@ -7,8 +7,8 @@ from typing import Literal
 
 import tyro
 
-from runners.cli import STYLE, Choices, keywords_of, run_command
-from runners.evaluation import DIAGNOSED, AllEpisodesFailed, evaluate
+from runners.cli import STYLE, Playing, keywords_of, report_errors, run_command
+from runners.evaluation import DIAGNOSED, evaluate
 from runners.run_store import Run
 
 _MARKS = {
@@ -19,25 +19,21 @@ _MARKS = {
 
 
 @dataclass(kw_only=True)
-class Options(Choices):
+class Options(Playing):
     """Evaluates an agent on a Gymnasium env, and leaves a run folder."""
 
-    checkpoint: Path | None = None
-    """A checkpoint, or the folder of a training run. In it, {fold} stands for each fold's number."""
-    pretrained: bool = False
-    """Use the checkpoint that is shipped for this agent, env and fold."""
     fold: str | None = None
     """A fold, a range such as 0-9, or a list such as 0,3. By default the checkpoint's, or 0."""
     split: str | None = None
     """train, dev, trainval or test. By default test, if the env has splits."""
     episodes: int | None = None
     """Per fold. By default the whole split, or 100 for an env with no list of cases."""
-    workers: int = 1
-    """Processes. They never change a result."""
-    timeout: float | None = None
-    """Seconds after which an episode is recorded as an error."""
     allow_seen: bool = False
     """Evaluate even on cases that the agent learns from. The run is marked."""
+    stop_if_stuck: bool = False
+    """End an episode once its observation and action have not changed for 30 steps."""
+    log_steps: tuple[str, ...] = ()
+    """Store these at every step: action, observation, reward, or keys of the info or agent's notes."""
     diagnose: int = DIAGNOSED
     """On how many of each fold's first cases to take a ranker's further figures."""
     videos: int = 0
@@ -45,25 +41,15 @@ class Options(Choices):
     video_format: Literal["gif", "mp4"] = "gif"
     out: Path | None = None
     """The run's folder, which is never overwritten. By default a new one under runs/."""
-    resume: bool = False
-    """Finish the run in --out."""
 
 
 def main() -> int:
     options = tyro.cli(Options, prog="python -m runners.eval", config=STYLE)
-    try:
-        run = evaluate(**keywords_of(options))
-    except AllEpisodesFailed as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
+    run = evaluate(**keywords_of(options))
     print(*_report(run), sep="\n")
     if failed := [e["diagnostics_error"] for e in run.episodes if "diagnostics_error" in e]:
         print(f"Warning: diagnostics failed on {len(failed)} cases: {failed[0]}", file=sys.stderr)
-    if errors := [episode for episode in run.episodes if episode["outcome"] == "error"]:
-        print(
-            f"{len(errors)} episodes failed, the first with: {errors[0]['error']}", file=sys.stderr
-        )
-    return 1 if errors else 0
+    return report_errors(run)
 
 
 def _report(run: Run) -> list[str]:

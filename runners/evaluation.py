@@ -3,30 +3,26 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from envs.benchmark import Benchmark
 from envs.errors import UserError, check_choice, check_integer
 from envs.progress import notify, progress
 from runners import videos as filming
 from runners.cases import Case
 from runners.env_recipe import EnvRecipe, Wrapper
 from runners.job import Job
-from runners.plan import FoldPlan, plan_folds
-from runners.pool import Pool
-from runners.recording import Episode
-from runners.run_store import Run, RunWriter, key_of, open_run
+from runners.plan import FoldPlan, describe_plans, plan_folds
+from runners.playing import Stage, check_options
+from runners.run_store import Run, open_run
 from runners.seeding import globals_restored
 from runners.summary import summarize
+from runners.tape import StepLog
 from runners.tensorboard_log import write_scalars
 
-MAX_EPISODES = 1_000_000
-MAX_WORKERS = 256
 DIAGNOSED = 50  # cases of each fold
-_ERRORS_TO_STOP = 10  # at the start of a run, with no episode that worked
 
 
 @globals_restored()
@@ -46,6 +42,8 @@ def evaluate(
     agent_kwargs: Mapping[str, Any] | None = None,
     wrappers: Sequence[str | Wrapper] = (),
     allow_seen: bool = False,
+    stop_if_stuck: bool = False,
+    log_steps: Sequence[str] = (),
     diagnose: int = DIAGNOSED,
     videos: int = 0,
     video_format: str = "gif",
@@ -57,7 +55,10 @@ def evaluate(
     `agent` is a name, `module:Class`, a class, or an agent that is already built and fitted. Without
     `workers` or `timeout`, episodes run in this process, where a debugger can reach them.
     """
-    _check_options(episodes, seed, workers, timeout, videos, video_format)
+    check_options(episodes, seed, workers, timeout)
+    check_integer("videos", videos, 0)
+    check_choice("video format", video_format, filming.FORMATS)
+    log_steps = [log_steps] if isinstance(log_steps, str) else log_steps
     if resume and out is None:
         raise UserError("--resume needs --out, to say which run.")
     check_integer("diagnose", diagnose, 0)
@@ -67,11 +68,12 @@ def evaluate(
         agent,
         fold=fold,
         split=split,
+        usual_split="test",
         episodes=episodes,
         seed=int(seed),
         env_kwargs=env_kwargs or {},
         agent_kwargs=agent_kwargs or {},
-        checkpoint=None if checkpoint is None else os.fspath(checkpoint),
+        checkpoint=checkpoint,
         pretrained=pretrained,
     )
     recipe, player = plans[0].recipe, plans[0].player
@@ -80,77 +82,45 @@ def evaluate(
     marks |= {name: bool(getattr(trial, name, False)) for name in ("privileged", "online")}
     if marks["online"] and (workers or 1) > 1:
         raise UserError("An online agent runs its cases in order. Use --workers 1.")
-    scores, provenance = _inspect(recipe, filmed=videos > 0)
+    scores = _scores(recipe, filmed=videos > 0)
 
-    config = {
+    config = describe_plans(plans, seed) | {
         "kind": "eval",
-        "env": recipe.spec.id,
-        "agent": player.name,
-        "folds": None if plans[0].fold is None else [plan.fold for plan in plans],
-        "split": recipe.kwargs.get("split"),
         "episodes": episodes,
-        "seed": seed,
         "timeout": timeout,
-        "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
-        "agent_kwargs": player.settings,
-        "agent_state": player.state_digest(),
-        "checkpoints": [
-            {"digest": saved.digest, "step": saved.config["step"]}
-            for plan in plans
-            if (saved := plan.player.checkpoint)
-        ],
-        "diagnose": diagnose,
-        "wrappers": recipe.wrappers,
-        "provenance": provenance,
     }
+    config |= {"diagnose": diagnose, "stop_if_stuck": stop_if_stuck, "log_steps": log_steps}
     path = _new_folder(recipe.spec.id, player.name) if out is None else Path(out).expanduser()
     cases = [case for plan in plans for case in plan.cases]
     filmed = frozenset(case.key for case in cases[:videos])
-    with open_run(path, config, resume=resume) as writer, contextlib.ExitStack() as stack:
-        play: Callable[[Job, Sequence[Case]], Iterator[Episode]] = Job.run
-        if workers or timeout:
-            play = stack.enter_context(contextlib.closing(Pool(workers or 1, timeout))).run
-        done = {key_of(episode): episode for episode in writer.run.episodes}
+    keeper = StepLog(tuple(log_steps)) if log_steps else None
+    with open_run(path, config, resume=resume) as writer, Stage(writer, workers, timeout) as stage:
         if resume:
-            notify(f"Resuming with {len(done):,} episodes done. Those are not run or filmed again.")
+            notify(
+                f"Resuming with {len(stage.done):,} episodes done. They are not run or filmed again."
+            )
         notify(f"Evaluating {player.name} on {len(cases):,} cases of {recipe.spec.id}, into {path}")
         for plan in plans:
-            if missing := [case for case in plan.cases if case.key not in done]:
+            if missing := stage.missing(plan.cases):
                 # An online agent must see its earlier cases again, to be what it was.
                 pending = plan.cases if marks["online"] else missing
-                diagnosed = frozenset(case.key for case in plan.cases[:diagnose])
                 plan.announce_checkpoint()
-                fitted, folder = plan.fitted_agent(int(seed)), path.absolute() / "videos"
-                job = Job(plan.recipe, fitted, diagnosed, filmed, folder, video_format)
-                _store(play(job, pending), writer, done, plan, len(pending))
-        ordered = [done[case.key] for case in cases]
+                job = Job(
+                    plan.recipe,
+                    plan.fitted_agent(int(seed)),
+                    diagnosed=frozenset(case.key for case in plan.cases[:diagnose]),
+                    filmed=filmed,
+                    video_folder=path.absolute() / "videos",
+                    video_format=video_format,
+                    stop_if_stuck=stop_if_stuck,
+                    keeper=keeper,
+                )
+                _play(stage, job, plan, pending)
+        ordered = [stage.done[case.key] for case in cases]
         summary = summarize(ordered, scores, cases[0].labels) | marks
         write_scalars(path / "tensorboard", ordered, summary)
         writer.finish(ordered, summary)
     return writer.run
-
-
-class AllEpisodesFailed(RuntimeError):
-    pass
-
-
-def _check_options(
-    episodes: int | None,
-    seed: int,
-    workers: int | None,
-    timeout: float | None,
-    videos: int,
-    video_format: str,
-) -> None:
-    check_integer("seed", seed, 0)
-    check_integer("videos", videos, 0)
-    check_choice("video format", video_format, filming.FORMATS)
-    if episodes is not None:
-        check_integer("episodes", episodes, 1, MAX_EPISODES)
-    if workers is not None:
-        check_integer("workers", workers, 1, MAX_WORKERS)
-    if timeout is not None and not timeout > 0:
-        raise UserError(f"timeout must be a positive number of seconds, not {timeout!r}.")
 
 
 def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
@@ -163,11 +133,7 @@ def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
                 "Pass its class or name, to have it fitted on each, or evaluate one fold."
             )
         return True if len(plans) > 1 else None
-    if player.needs_fitting and not getattr(player.agent_class, "fits_in_seconds", True):
-        raise UserError(
-            f"{player.name} takes minutes to train. Add --pretrained for a shipped checkpoint, or "
-            "--checkpoint for one from `python -m runners.train`."
-        )
+    player.check_ready()
     seen = [case for plan in plans for case in plan.seen_in_training()]
     if seen and not allowed:
         raise UserError(
@@ -177,41 +143,23 @@ def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
     return bool(seen)
 
 
-def _inspect(recipe: EnvRecipe, *, filmed: bool) -> tuple[Sequence[str], dict[str, Any]]:
-    """The names of the env's scores, and its provenance."""
+def _scores(recipe: EnvRecipe, *, filmed: bool) -> Sequence[str]:
+    """The names of the env's scores. An env that cannot be filmed is refused now."""
     with recipe.make(filmed=filmed) as env:
         if filmed:
             env.reset(seed=0)
             filming.render(env)
-        provenance = env.unwrapped.provenance() if isinstance(env.unwrapped, Benchmark) else {}
-    return env.metadata.get("scores", ()), provenance
+    return env.metadata.get("scores", ())
 
 
-def _store(
-    episodes: Iterator[Episode],
-    writer: RunWriter,
-    done: dict[Any, Episode],
-    plan: FoldPlan,
-    count: int,
-) -> None:
-    """Errors are held back until an episode works, so that a broken agent leaves a run that resumes."""
+def _play(stage: Stage, job: Job, plan: FoldPlan, cases: Sequence[Case]) -> None:
     label, total = "Episodes" if plan.fold is None else f"Fold {plan.fold}", len(plan.cases)
-    held: list[Episode] = []
-    with progress(label, total, total - count) as advance, contextlib.closing(episodes):  # type: ignore[type-var]
-        for episode in episodes:
+    with (
+        progress(label, total, total - len(cases)) as advance,
+        contextlib.closing(stage.play(job, cases)) as episodes,
+    ):
+        for _ in episodes:
             advance()
-            if key_of(episode) not in done:
-                held.append(episode)
-            if not done and episode["outcome"] == "error":
-                if len(held) == min(_ERRORS_TO_STOP, count):
-                    raise AllEpisodesFailed(
-                        f"The first {len(held)} episodes failed: {episode['error']}"
-                    )
-                continue
-            while held:
-                writer.append(held[0])
-                done[key_of(held[0])] = held[0]
-                del held[0]
 
 
 def _new_folder(env_id: str, agent: str) -> Path:

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from envs.benchmark import Diagnosable
 from runners.cases import Case, Key
 from runners.env_recipe import EnvRecipe
 from runners.episode_loop import SinglePlayer, Slot, play
 from runners.recording import Episode
 from runners.run_store import key_of
+from runners.stuck import StopIfStuck
+from runners.tape import Keeper, Tape
 from runners.videos import Video
 
 
@@ -22,14 +26,22 @@ class Job:
     filmed: frozenset[Key] = frozenset()
     video_folder: Path = Path()
     video_format: str = "gif"
+    stop_if_stuck: bool = False
+    keeper: Keeper | None = None
 
     def run(self, cases: Iterable[Case]) -> Iterator[Episode]:
         with self.recipe.make(filmed=bool(self.filmed)) as env:
             if getattr(self.agent, "privileged", False):
                 self.agent.env = env
-            slots = [Slot(env, self.recipe.wrap)]
-            for episode in play(slots, SinglePlayer(self.agent), cases, self._video_for):
+            slot = Slot(StopIfStuck(env) if self.stop_if_stuck else env, self._wrap)
+            for episode in play([slot], SinglePlayer(self.agent), cases, self._video_for):
+                if self.keeper and isinstance(slot.env, Tape) and episode["outcome"] != "error":
+                    episode |= self.keeper.keep(slot.env, slot.recorder.case, episode)
                 yield episode | self._diagnostics(env.unwrapped, episode)
+
+    def _wrap(self, env: gymnasium.Env) -> gymnasium.Env:
+        env = self.recipe.wrap(env)
+        return Tape(env, self.agent, self.keeper) if self.keeper else env
 
     def _diagnostics(self, env: object, episode: Episode) -> Episode:
         """The env would question the agent with observations that no wrapper has seen."""
@@ -45,6 +57,5 @@ class Job:
         return {"diagnostics": figures} if figures else {}
 
     def _video_for(self, case: Case) -> Video | None:
-        return (
-            Video(self.video_folder, case, self.video_format) if case.key in self.filmed else None
-        )
+        filmed = case.key in self.filmed
+        return Video(self.video_folder, case.file_stem, self.video_format) if filmed else None

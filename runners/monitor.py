@@ -17,9 +17,9 @@ from envs.progress import notify, progress
 from envs.storage import write_text
 from runners.cases import Case
 from runners.env_recipe import EnvRecipe
-from runners.evaluation import AllEpisodesFailed
 from runners.job import Job
 from runners.plan import AgentRecipe
+from runners.playing import AllEpisodesFailed
 from runners.run_store import RunWriter
 from runners.seeding import globals_restored
 from runners.summary import summarize

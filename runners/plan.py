@@ -3,17 +3,18 @@
 import copy
 import hashlib
 import inspect
+import os
 import pickle
 import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 
 from agents import Agent, TrainingData, registry
-from agents.checkpoints import Checkpoint
+from agents.checkpoints import Checkpoint, open_checkpoint
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
 from envs.progress import notify
@@ -58,6 +59,13 @@ class AgentRecipe:
     def needs_fitting(self) -> bool:
         return hasattr(self.agent_class, "fit") and self.instance is None and not self.checkpoint
 
+    def check_ready(self) -> None:
+        if self.needs_fitting and not getattr(self.agent_class, "fits_in_seconds", True):
+            raise UserError(
+                f"{self.name} takes minutes to train. Add --pretrained for a shipped checkpoint, or "
+                "--checkpoint for one from `python -m runners.train`."
+            )
+
     def state_digest(self) -> str | None:
         """Keeps a run from being resumed with another built agent."""
         if self.instance is None:
@@ -77,7 +85,7 @@ class AgentRecipe:
                 self.checkpoint.check_spaces(env)
             agent = registry.make_agent(self.agent_class, env, self.settings)
         if self.checkpoint:
-            agent.load(self.checkpoint.path)
+            self.checkpoint.load_into(agent)
         return agent
 
 
@@ -113,7 +121,8 @@ class FoldPlan:
             f"{k}={v}" for k, v in config["env_kwargs"].items() if self.recipe.kwargs.get(k) == v
         ]
         brought = f", with its env keywords {' '.join(kept)}" if kept else ""
-        notify(f"Loading {saved.path}, of step {config['step']:,}{brought}")
+        step = f", of step {config['step']:,}" if config["step"] else ""
+        notify(f"Loading {saved.path}{step}{brought}")
         if config.get("finished") is False:
             notify("Warning: its training has not finished. Continue that with --resume.")
         if missing := [name for name in config.get("wrappers", []) if name not in wrappers]:
@@ -121,16 +130,18 @@ class FoldPlan:
 
     def seen_in_training(self) -> list[Case]:
         names: set[str] = set()
+        seeds: set[int] = set()
         if self.player.checkpoint:
             config = self.player.checkpoint.config
             names = set(config["trained_on"]["cases"])
+            seeds = set(config["trained_on"].get("demonstration_seeds", ()))
             if self.recipe.kwargs.get("split") == "test":
                 names.update(config.get("chosen_on", ()))
         elif self.player.needs_fitting:
             with self.training.make() as env:
                 if isinstance(env.unwrapped, Benchmark):
                     names = {case.name for case in env.unwrapped.list_cases()}
-        return [case for case in self.cases if case.name in names]
+        return [case for case in self.cases if case.name in names or case.seed in seeds]
 
 
 def plan_folds(
@@ -139,27 +150,29 @@ def plan_folds(
     *,
     fold: int | str | Iterable[int] | None,
     split: str | None,
+    usual_split: str,
     episodes: int | None,
     seed: int,
     env_kwargs: Mapping[str, Any],
     agent_kwargs: Mapping[str, Any],
-    checkpoint: str | None,
+    checkpoint: str | os.PathLike[str] | None,
     pretrained: bool,
 ) -> list[FoldPlan]:
     """The user's flags override the checkpoint's settings, which override the defaults."""
     if checkpoint is not None and pretrained:
         raise UserError("Give either --checkpoint or --pretrained.")
     agent_class, asked = class_of(agent), recipe.with_kwargs(**env_kwargs)
-    single = None if checkpoint is None or "{fold}" in checkpoint else Checkpoint(checkpoint)
+    path = None if checkpoint is None else os.fspath(checkpoint)
+    single = None if path is None or "{fold}" in path else open_checkpoint(path, agent_class)
     fold = choose(asked, "fold", fold, (single and single.config["fold"]) or 0)
-    split = choose(asked, "split", split, "test")
+    split = choose(asked, "split", split, usual_split)
 
     def plan(fold: int | None) -> FoldPlan:
         saved = single
         if pretrained:
             saved = Checkpoint.pretrained(registry.name_of(agent_class), recipe.spec.id, fold)
-        elif checkpoint is not None and not single:
-            saved = Checkpoint(checkpoint.replace("{fold}", str(fold)))
+        elif path is not None and not single:
+            saved = open_checkpoint(path.replace("{fold}", str(fold)), agent_class)
         player = AgentRecipe.of(agent, agent_kwargs, saved)
         chosen = {
             key: value for key, value in (("fold", fold), ("split", split)) if value is not None
@@ -174,6 +187,30 @@ def plan_folds(
         return FoldPlan(fold, own, player, cases, own.with_kwargs(**changes))
 
     return [plan(None)] if fold is None else [plan(each) for each in parse_folds(fold)]
+
+
+def describe_plans(plans: Sequence[FoldPlan], seed: int) -> dict[str, Any]:
+    """What results depend on in the env and the agent, for a run's config."""
+    recipe, player = plans[0].recipe, plans[0].player
+    with recipe.make() as env:
+        provenance = env.unwrapped.provenance() if isinstance(env.unwrapped, Benchmark) else {}
+    return {
+        "env": recipe.spec.id,
+        "agent": player.name,
+        "folds": None if plans[0].fold is None else [plan.fold for plan in plans],
+        "split": recipe.kwargs.get("split"),
+        "seed": seed,
+        "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
+        "agent_kwargs": player.settings,
+        "agent_state": player.state_digest(),
+        "checkpoints": [
+            {"digest": saved.digest, "step": saved.config["step"]}
+            for plan in plans
+            if (saved := plan.player.checkpoint)
+        ],
+        "wrappers": recipe.wrappers,
+        "provenance": provenance,
+    }
 
 
 def parse_folds(folds: int | str | Iterable[int]) -> list[int]:

@@ -13,11 +13,14 @@ from runners.cases import Case
 from runners.videos import Video
 
 Episode = dict[str, Any]
+FILES = (
+    "_files"  # under this key an episode brings the contents of its files, by path within the run
+)
 
 
 class Recorder(gymnasium.Wrapper):
     def begin(self, case: Case, video: Video | None) -> None:
-        self._case, self._video = case, video
+        self.case, self._video = case, video
         self._steps, self._return, self._started = 0, 0.0, time.perf_counter()
         self._info: Mapping[str, Any] = {}
 
@@ -47,7 +50,7 @@ class Recorder(gymnasium.Wrapper):
 
     def fail(self, error: str) -> Episode:
         self.abandon()
-        return failed_episode(self._case, error, time.perf_counter() - self._started, self._steps)
+        return failed_episode(self.case, error, time.perf_counter() - self._started, self._steps)
 
     def abandon(self) -> None:
         if self._video:
@@ -55,7 +58,7 @@ class Recorder(gymnasium.Wrapper):
 
     def _episode(self, success: bool | None, outcome: str) -> Episode:
         seconds = time.perf_counter() - self._started
-        own = _row(self._case, success, outcome, self._steps, self._return, seconds)
+        own = _row(self.case, success, outcome, self._steps, self._return, seconds)
         infos = {
             key: value for key, value in _scalars(self._info) if key not in (*own, "is_success")
         }

@@ -16,13 +16,13 @@ from typing import Any
 import filelock
 
 from envs.errors import UserError
-from envs.storage import write_text
+from envs.storage import atomic_path, write_text
 from runners.cases import Key
-from runners.recording import Episode
+from runners.recording import FILES, Episode
 
 FORMAT_VERSION = 1
 _HEADER, _EPISODES, _SUMMARY, _LOCK = "run.json", "episodes.jsonl", "summary.json", ".lock"
-_PACKAGES = ("physzoo", "gymnasium", "numpy", "numba", "torch", "stable-baselines3")
+_PACKAGES = ("physzoo", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "mujoco")
 
 
 class Run:
@@ -73,9 +73,16 @@ class RunWriter:
             with self._log.open("rb+") as log:
                 log.truncate(log.read().rfind(b"\n") + 1)
 
-    def append(self, episode: Episode) -> None:
+    def append(self, episode: Episode) -> Episode:
+        """Its files come first, so that a line stands for a whole episode. Returns that line."""
+        for name, content in episode.get(FILES, {}).items():
+            (path := self.run.path / name).parent.mkdir(exist_ok=True)
+            with atomic_path(path) as scratch:
+                scratch.write_bytes(content)
+        row = {key: value for key, value in episode.items() if key != FILES}
         with self._log.open("ab") as log:
-            log.write(json.dumps(episode).encode() + b"\n")
+            log.write(json.dumps(row).encode() + b"\n")
+        return row
 
     def finish(self, episodes: list[Episode], summary: Mapping[str, Any]) -> None:
         """Rewrites the episodes in the order given, which does not depend on the workers."""

@@ -1,13 +1,11 @@
 """python -m runners.train"""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import tyro
 
 from runners.cli import STYLE, Choices, keywords_of, run_command
-from runners.evaluation import AllEpisodesFailed
 from runners.training import train
 
 
@@ -17,6 +15,10 @@ class Options(Choices):
 
     out: Path
     """The run's folder, which is never overwritten."""
+    demos: Path | None = None
+    """A dataset from runners.collect, for bc or a supervised residual. It brings its env keywords."""
+    base: str | None = None
+    """What a residual corrects: a checkpoint, `scripted`, or `bc` for the shipped one."""
     fold: int | None = None
     """By default 0, if the env has folds."""
     split: str | None = None
@@ -34,11 +36,7 @@ class Options(Choices):
 
 
 def main() -> int:
-    try:
-        run = train(**keywords_of(tyro.cli(Options, prog="python -m runners.train", config=STYLE)))
-    except AllEpisodesFailed as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
+    run = train(**keywords_of(tyro.cli(Options, prog="python -m runners.train", config=STYLE)))
     summary = run.summary
     print(f"{'Steps':<14}{summary['steps']:,}")
     if best := summary["best"]:

@@ -14,11 +14,12 @@ from envs.progress import notify
 from envs.threads import thread_count
 from runners.cases import list_cases
 from runners.env_recipe import EnvRecipe, Wrapper
-from runners.evaluation import MAX_EPISODES
 from runners.monitor import Monitor, Validation
 from runners.plan import AgentRecipe, choose, class_of
+from runners.playing import MAX_EPISODES
 from runners.run_store import Run, as_json, open_run
 from runners.seeding import derive_seed, globals_restored, seed_globals
+from runners.sources import Sources
 
 _EVALUATIONS = 5  # in a run, by default
 _MACHINE_SETTINGS = ("device",)  # which a checkpoint does not pass on
@@ -30,6 +31,8 @@ def train(
     agent: str | type,
     *,
     out: str | os.PathLike[str],
+    demos: str | os.PathLike[str] | None = None,
+    base: str | os.PathLike[str] | None = None,
     fold: int | None = None,
     split: str | None = None,
     steps: int | None = None,
@@ -53,7 +56,8 @@ def train(
     usual_steps = tuned.pop("steps", None)
     steps = steps or usual_steps
     player = AgentRecipe.of(agent_class, tuned | dict(agent_kwargs or {}))
-    recipe = recipe.suited_to(agent_class).with_kwargs(**env_kwargs or {})
+    sources = Sources(agent_class, recipe.spec.id, demos, base)
+    recipe = recipe.suited_to(agent_class, sources.env_kwargs()).with_kwargs(**env_kwargs or {})
     for keyword, flag, default in (("fold", fold, 0), ("split", split, "train")):
         if (value := choose(recipe, keyword, flag, default)) is not None:
             recipe = recipe.with_kwargs(**{keyword: value})
@@ -62,7 +66,7 @@ def train(
         raise UserError("Training on the test split would spoil it. Use train or trainval.")
     seed_globals(fit_seed := derive_seed("train", int(seed), fold))
     learner = player.make(recipe)
-    description, provenance = _describe(player, recipe, seed)
+    description, provenance = _describe(player, recipe, sources, seed)
     validation = _validation(player, recipe, description, seed, eval_episodes)
     eval_every = eval_every or (steps and max(1, steps // _EVALUATIONS))
 
@@ -78,6 +82,7 @@ def train(
         "agent_kwargs": player.settings,
         "wrappers": recipe.wrappers,
         "provenance": provenance,
+        **sources.digests(),
     }
     with (
         open_run(Path(out).expanduser(), config, resume=resume) as writer,
@@ -91,9 +96,8 @@ def train(
                 notify(
                     "No dev cases are left out of training, so only the last checkpoint is kept."
                 )
-            learner.fit(
-                TrainingData(recipe.make_wrapped, fit_seed, steps, monitor.step, threads), monitor
-            )
+            given = (steps, monitor.step, threads, sources.demos, sources.base)
+            learner.fit(TrainingData(recipe.make_wrapped, fit_seed, *given), monitor)
             monitor.checkpoint(finished=True)
         monitor.finish()
     return writer.run
@@ -111,10 +115,13 @@ def _learner(agent: str | type) -> type:
     return agent_class
 
 
-def _describe(player: AgentRecipe, recipe: EnvRecipe, seed: int) -> tuple[dict[str, Any], Any]:
+def _describe(
+    player: AgentRecipe, recipe: EnvRecipe, sources: Sources, seed: int
+) -> tuple[dict[str, Any], Any]:
     """What every checkpoint of the run says about itself, and the env's provenance."""
     cases, provenance, not_passed_on = [], {}, {"fold", "split"}
     with recipe.make_wrapped() as env:
+        sources.check_spaces(env)
         if isinstance(core := env.unwrapped, Benchmark):
             cases, provenance = sorted(case.name for case in core.list_cases()), core.provenance()
             not_passed_on |= set(core.training_kwargs())
@@ -131,7 +138,7 @@ def _describe(player: AgentRecipe, recipe: EnvRecipe, seed: int) -> tuple[dict[s
             "wrappers": recipe.wrappers,
             "spaces": describe_spaces(env),
             "command": ["python", *sys.orig_argv[1:]],
-            "trained_on": {"cases": cases, "demonstration_seeds": []},
+            "trained_on": sources.trained_on(cases),
         }
     return as_json(description), provenance
 

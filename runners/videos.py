@@ -1,5 +1,6 @@
 """Writes an episode's frames to a GIF or MP4 file as they come."""
 
+import math
 import re
 import uuid
 from collections.abc import Generator
@@ -12,7 +13,7 @@ import numpy as np
 
 from envs.benchmark import ShowsMotion
 from envs.errors import UserError
-from runners.cases import Case
+from runners.cases import MAX_NAME
 
 _EXACT_COLORS = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
 FORMATS: dict[str, dict[str, Any]] = {
@@ -26,31 +27,27 @@ FORMATS: dict[str, dict[str, Any]] = {
 }
 _DEFAULT_FPS = 30
 _MAX_FPS = 50  # viewers slow a faster GIF down
-_MAX_NAME = 100  # characters of a case's name
 
 
 class Video:
-    def __init__(self, folder: Path, case: Case, extension: str) -> None:
-        fold = "" if case.fold is None else f"fold{case.fold}-"
-        name = re.sub(r"[^\w-]", "_", str(case.name), flags=re.ASCII)[:_MAX_NAME]
-        if name != str(case.name).replace(":", "_"):
-            name += f"-{case.seed}"  # two odd names may have become the same
-        self._stem, self._options = fold + name, FORMATS[extension]
+    def __init__(self, folder: Path, stem: str, extension: str) -> None:
+        self._stem, self._options = stem, FORMATS[extension]
         self._scratch = folder / f".{uuid.uuid4().hex}.{extension}"
+        self._shown = 0
         self._writer: Generator[None, np.ndarray | None, None] | None = None
 
     def show_start(self, env: gymnasium.Env) -> None:
-        self._write(env, render(env))
+        self.show(render(env), env.metadata.get("render_fps"))
 
     def show_step(self, env: gymnasium.Env) -> None:
         core = env.unwrapped
         for frame in core.render_motion() if isinstance(core, ShowsMotion) else [render(env)]:
-            self._write(env, frame)
+            self.show(frame, env.metadata.get("render_fps"))
 
     def finish(self, outcome: str) -> str:
         """Returns the file's path within the run."""
         self._close()
-        label = re.sub(r"\W", "_", outcome)[:_MAX_NAME]
+        label = re.sub(r"\W", "_", outcome)[:MAX_NAME]
         path = self._scratch.replace(self._scratch.with_stem(f"{self._stem}-{label}"))
         return f"{path.parent.name}/{path.name}"
 
@@ -58,14 +55,18 @@ class Video:
         self._close()
         self._scratch.unlink(missing_ok=True)
 
-    def _write(self, env: gymnasium.Env, frame: np.ndarray) -> None:
+    def show(self, frame: np.ndarray, fps: float | None) -> None:
+        """At a rate that viewers cannot play, frames are dropped."""
+        fps = fps or _DEFAULT_FPS
+        stride, self._shown = math.ceil(fps / _MAX_FPS), self._shown + 1
+        if (self._shown - 1) % stride:
+            return
         if self._writer is None:
             self._scratch.parent.mkdir(exist_ok=True)
-            fps = min(env.metadata.get("render_fps") or _DEFAULT_FPS, _MAX_FPS)
             self._writer = imageio_ffmpeg.write_frames(
                 self._scratch,
                 frame.shape[1::-1],
-                fps=fps,
+                fps=fps / stride,
                 ffmpeg_log_level="error",
                 **self._options,
             )

@@ -18,6 +18,7 @@ from envs.phyre.observations import Scene, decode_objects
 class PuzzleAgent(Agent):
     """An agent written as a generator of attempts. After each `yield`, `last` holds its result."""
 
+    ignores: ClassVar = ("demos", "base")
     needs_objects: ClassVar[bool] = False
 
     def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:

@@ -1,5 +1,6 @@
 """The upper bound, and PHYRE's demonstrator."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from agents.puzzle.base import PuzzleAgent
 from envs.errors import check_integer
 from envs.phyre import Status, outcomes
 from envs.phyre.data.catalog import published_solutions
+from envs.phyre.rules import MAX_ATTEMPTS
 
 _BATCH = 256
 
@@ -20,6 +22,7 @@ class Oracle(PuzzleAgent):
     Args:
         budget: How many random actions to try before giving up.
         published: Whether to try the task's published solutions first, which saves most searches.
+        failures: How many valid actions that fail to play first, for a dataset that needs both kinds.
     """
 
     privileged = True
@@ -31,18 +34,18 @@ class Oracle(PuzzleAgent):
         *,
         budget: int = 200_000,
         published: bool = True,
+        failures: int = 0,
     ) -> None:
         super().__init__(observation_space, action_space)
         check_integer("budget", budget, 0)
-        self._budget, self._published = budget, published
+        check_integer("failures", failures, 0, MAX_ATTEMPTS - 1)
+        self._budget, self._published, self._failures = budget, published, failures
 
     def attempts(self) -> Iterator[np.ndarray]:
         env: Any = self.env.unwrapped
-        for batch in self._batches(env):
-            actions = batch.astype(np.float32)  # as they will be played
-            yield from actions[
-                outcomes(env.task, actions, threads=1, engine=env.engine) == Status.SOLVED
-            ]
+        singles = (action[None] for action in self.uniform())
+        yield from itertools.islice(_with_status(Status.NOT_SOLVED, singles, env), self._failures)
+        yield from _with_status(Status.SOLVED, self._batches(env), env)
         yield from self.uniform()
 
     def _batches(self, env: Any) -> Iterator[np.ndarray]:
@@ -50,3 +53,9 @@ class Oracle(PuzzleAgent):
             yield from self.random.permutation(published_solutions(env.task, self.balls))[:, None]
         for tried in range(0, self._budget, _BATCH):
             yield self.random.random((min(_BATCH, self._budget - tried), 3 * self.balls))
+
+
+def _with_status(status: Status, batches: Iterator[np.ndarray], env: Any) -> Iterator[np.ndarray]:
+    for batch in batches:
+        actions = batch.astype(np.float32)  # as they will be played
+        yield from actions[outcomes(env.task, actions, threads=1, engine=env.engine) == status]

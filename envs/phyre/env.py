@@ -75,6 +75,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         max_attempts: int = MAX_ATTEMPTS,
         max_invalid: int = 2000,
         paths: bool = False,
+        frame_stride: int = 0,
         tasks: TaskSource | Sequence[TaskSource] | None = None,
         render_mode: str | None = None,
     ) -> None:
@@ -86,6 +87,9 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         check_integer("max_attempts", max_attempts, 1)
         check_integer("max_invalid", max_invalid, 1)
         check_choice("value of paths", paths, (True, False))
+        if frame_stride != 0:
+            check_integer("frame_stride", frame_stride, PATH_STRIDE, MAX_STEPS)
+        self._frame_stride = frame_stride
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self._engine_version = get_engine(engine).version
@@ -162,6 +166,12 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         info.update(status=int(status), goal_distance=distance, longest_touch=motion.longest_touch)
         if self._paths:
             info["paths"] = self._padded_paths(motion)
+        if self._frame_stride:
+            filmed = rollout(
+                task, action, stride=self._frame_stride, contacts=False, engine=self.engine
+            )
+            frames = -(-MAX_STEPS // self._frame_stride)
+            info |= observations.encode_motion(filmed or motion, frames, self._rows, self._balls)
         self._recent[1:] = self._recent[:-1]
         self._recent[0, : len(action)] = np.fmin(np.fmax(action, 0), 1)
         self._recent[0, len(action) :] = (

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.phyre.geometry import OUTLINE_SIZE, geometry_of
+from envs.phyre.motion import Rollout
 from envs.phyre.raster import rasterize, to_rgb
 from envs.phyre.rules import SCENE_SIZE, Color
 from envs.phyre.task import MAX_LENGTH, Task
@@ -76,3 +77,15 @@ def encode_pixels(task: Task, size: int) -> np.ndarray:
 
     # Averaging, so that thin bars fade and do not vanish.
     return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BOX))
+
+
+def encode_motion(motion: Rollout, frames: int, rows: int, balls: int) -> dict[str, np.ndarray]:
+    """One shape for every task: the last frame is repeated, and the balls come after `rows` bodies."""
+    padded = np.minimum(np.arange(frames), len(motion.poses) - 1)
+    columns = np.r_[: len(motion.task.bodies), rows : rows + len(motion.balls)]
+    boxes = np.zeros((frames, rows + balls, 4), np.float32)
+    boxes[:, columns] = motion.boxes()[padded]
+    masks = np.zeros((len(motion.poses), SCENE_SIZE, SCENE_SIZE), np.min_scalar_type(rows + balls))
+    for column, own in zip(columns, motion.masks().swapaxes(0, 1), strict=True):
+        masks[own] = column + 1
+    return {"frames": motion.rasters()[padded], "boxes": boxes, "masks": masks[padded]}

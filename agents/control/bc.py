@@ -1,0 +1,148 @@
+"""Behaviour cloning, from pixels or from state."""
+
+from collections import deque
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+import torch
+from torch import nn
+
+from agents.base import TrainingData
+from agents.control.examples import Examples
+from agents.control.keypoints import Keypoints
+from agents.control.senses import Senses, check_bounded_box, from_unit, to_unit
+from agents.networks import NetworkAgent
+from envs.errors import check_integer, check_number
+
+_LOOKAHEAD = np.array(
+    [0, 2, 5, 10]
+)  # steps; only the first is played, and the rest teach it to see
+_LOSS_WEIGHTS = (1.0, 0.3, 0.3, 0.3)
+_VALIDATE_EVERY, _VALIDATED = 100, 256  # steps, and held-out examples
+_LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
+
+
+@dataclass(eq=False)
+class BehaviorCloning(NetworkAgent):
+    """Regresses the demonstrator's action. After each `act`, `features` is what its head saw.
+
+    Args:
+        frames: Observations stacked. Beside a picture, signals come from the latest only.
+        signals: Whether to use the rest of an observation that has a picture.
+        shift: The most pixels by which pictures are moved in training.
+        held_out: The share of episodes on which the loss is only measured.
+    """
+
+    needs: ClassVar = ("demos",)
+    ignores: ClassVar = ("base",)
+
+    observation_space: gymnasium.Space
+    action_space: gymnasium.Space
+    _: KW_ONLY
+    frames: int = 1
+    signals: bool = True
+    shift: int = 2
+    held_out: float = 0.05
+    keypoints: int = 16
+    width: int = 128
+    batch_size: int = 64
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        self._senses, self._box = (
+            Senses(self.observation_space),
+            check_bounded_box(self.action_space),
+        )
+        shape = self._senses.picture_shape
+        check_integer("frames", self.frames, 1, 16)
+        check_integer("shift", self.shift, 0, min(shape[:2]) // 2 if shape else None)
+        check_number("held_out", self.held_out, 0, 0.9)
+        check_integer("keypoints", self.keypoints, 1, 1024)
+        check_integer("width", self.width, 1, 4096)
+        check_integer("batch_size", self.batch_size, 1, 65_536)
+        self._policy = _Policy(self, self._senses, self._box.low.size)
+        self.adopt(self._policy)
+        self.feature_size = self._policy.feature_size
+
+    def reset(self, *, seed: int, info: dict[str, Any]) -> None:
+        self._recent: deque[tuple[Any, np.ndarray]] = deque(maxlen=self.frames)
+
+    @torch.inference_mode()
+    def act(self, observation: Any) -> np.ndarray:
+        self._recent.extend(
+            [self._senses.split_one(observation)] * (1 if self._recent else self.frames)
+        )
+        pictures, vectors = zip(*self._recent, strict=True)
+        stacked = None if pictures[0] is None else np.stack(pictures, 1)
+        features = self._policy.features(stacked, np.stack(vectors, 1))
+        self.features = features[0].cpu().numpy()
+        return from_unit(self._policy(features)[0, 0].cpu().numpy(), self._box)
+
+    def gather(self, data: TrainingData) -> None:
+        assert data.demos is not None
+        self._examples = examples = Examples(data.demos, self._senses, self.held_out, data.seed)
+        examples.actions = to_unit(examples.actions, self._box).reshape(len(examples.actions), -1)
+        vectors, policy = examples.vectors[examples.training], self._policy
+        moments = [(policy, vectors.mean(0), vectors.std(0))]
+        if policy.eyes:
+            moments.append((policy.eyes, *examples.picture_moments()))  # type: ignore[arg-type]
+        for owner, mean, spread in moments:
+            owner.mean.copy_(torch.as_tensor(mean))
+            owner.scale.copy_(torch.as_tensor(1 / np.maximum(spread, _LEAST_SPREAD)))
+
+    def losses_at(self, step: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
+        down, right = random.integers(-self.shift, self.shift + 1, 2).tolist()
+        rows, held_out = self._examples.training, self._examples.held_out
+        losses = {"loss": self._loss(random.choice(rows, self.batch_size), (down, right))}
+        if (step + 1) % _VALIDATE_EVERY == 0 and len(held_out):
+            with torch.no_grad():
+                losses["held_out_loss"] = self._loss(held_out[:: len(held_out) // _VALIDATED + 1])
+        return losses
+
+    def release(self) -> None:
+        del self._examples
+
+    def _loss(self, rows: np.ndarray, shift: tuple[int, int] = (0, 0)) -> torch.Tensor:
+        pictures, vectors, actions = self._examples.batch(rows, self.frames, _LOOKAHEAD)
+        predicted = self._policy(self._policy.features(pictures, vectors, shift))
+        targets = torch.as_tensor(actions).to(predicted).clamp(-1, 1)
+        errors = nn.functional.smooth_l1_loss(predicted, targets, reduction="none", beta=0.1)
+        return errors.mean((0, 2)) @ predicted.new_tensor(_LOSS_WEIGHTS)
+
+
+class _Policy(nn.Module):
+    mean: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, agent: BehaviorCloning, senses: Senses, action_size: int) -> None:
+        super().__init__()
+        shape, width = senses.picture_shape, agent.width
+        self.eyes = Keypoints(shape, agent.frames, agent.keypoints) if shape else None
+        self._vector_frames = int(agent.signals) if shape else agent.frames
+        self.register_buffer("mean", torch.zeros(senses.vector_size))
+        self.register_buffer("scale", torch.ones(senses.vector_size))
+        self.feature_size = self._vector_frames * senses.vector_size
+        self.feature_size += 2 * agent.keypoints if shape else 0
+        self.head = nn.Sequential(
+            *(nn.Linear(self.feature_size, width), nn.SiLU()),
+            *(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width), nn.SiLU()),
+            nn.Linear(width, len(_LOOKAHEAD) * action_size),
+        )
+
+    def features(
+        self, pictures: np.ndarray | None, vectors: np.ndarray, shift: tuple[int, int] = (0, 0)
+    ) -> torch.Tensor:
+        used = vectors[:, vectors.shape[1] - self._vector_frames :]
+        parts = [
+            ((torch.as_tensor(used, device=self.mean.device) - self.mean) * self.scale).flatten(1)
+        ]
+        if self.eyes:
+            parts.append(self.eyes(torch.as_tensor(pictures).to(self.mean), shift))
+        return torch.cat(parts, 1)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.head(features).unflatten(1, (len(_LOOKAHEAD), -1))

@@ -1,0 +1,201 @@
+"""Stable-Baselines3's algorithms behind our interface, with checkpoints that hold no pickles."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
+
+from agents.base import Agent, OnProgress, TrainingData
+from agents.control import sb3_state
+from agents.control.senses import is_image
+from agents.networks import RESUME, find_device, required_steps, torch_threads
+from agents.tensors import WEIGHTS, load_arrays, save_arrays
+from envs.errors import UserError, check_integer, check_number
+
+_LEAST_VARIANCE = 1e-4  # of an input, so that a near-constant one is not blown up
+
+
+@dataclass(eq=False)
+class Sb3Agent(Agent):
+    """Its steps are env steps. It plays its policy's mean action.
+
+    Args:
+        width: Of the two hidden layers.
+        normalize: Whether to scale all but images by running statistics, which training alone updates.
+        options: Further keywords for the algorithm, such as {"tau": 0.01}.
+    """
+
+    fits_in_seconds: ClassVar[bool] = False
+    ignores: ClassVar[tuple[str, ...]] = ("demos", "base")
+    algorithm: ClassVar[Any]
+
+    observation_space: gymnasium.Space
+    action_space: gymnasium.Space
+    _: KW_ONLY
+    width: int = 128
+    learning_rate: float = 1e-3
+    gamma: float = 0.99
+    batch_size: int = 256
+    normalize: bool = True
+    options: dict[str, Any] | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_integer("width", self.width, 1, 4096)
+        check_integer("batch_size", self.batch_size, 2, 65_536)
+        check_number("learning_rate", self.learning_rate, 0, 1)
+        check_number("gamma", self.gamma, 0, 1)
+        self._model: Any = None  # while fitting
+        self._resumed: dict[str, np.ndarray] = {}
+        self.prepare_to_act()
+
+    def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
+        """The algorithm's own keywords."""
+        raise NotImplementedError
+
+    def prepare_to_act(self) -> None:
+        self.build(Spaces(self.observation_space, self.action_space), training=False)
+
+    def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
+        """A new model, whose policy the agent then plays."""
+        space = env.observation_space
+        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
+        keys = [k for k, s in parts.items() if isinstance(s, spaces.Box) and s.dtype.kind == "f"]
+        name = "MultiInput" if "" not in parts else "Cnn" if is_image(space) else "Mlp"
+        keywords = {
+            "learning_rate": self.learning_rate,
+            "gamma": self.gamma,
+            "batch_size": self.batch_size,
+            "policy_kwargs": {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}},
+        } | self.settings(space, training=training)
+        try:
+            vector: VecEnv = DummyVecEnv([lambda: Monitor(env)])
+            if any(map(is_image, parts.values())):
+                vector = VecTransposeImage(vector)
+            self.normalizer = VecNormalize(
+                vector,
+                norm_obs=self.normalize and bool(keys),
+                norm_obs_keys=None if "" in parts else keys,
+                norm_reward=False,
+                epsilon=_LEAST_VARIANCE,
+            )
+            keywords |= {"seed": seed, "device": find_device(self.device), **(self.options or {})}
+            model = self.algorithm(f"{name}Policy", self.normalizer, **keywords)
+        except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
+            raise UserError(
+                f"Stable-Baselines3 refuses this env or these options: {error}"
+            ) from error
+        model.set_logger(Logger(None, []))
+        self.policy = model.policy
+        return model
+
+    def act(self, observation: Any) -> Any:
+        return self.policy.predict(self.normalizer.normalize_obs(observation), deterministic=True)[
+            0
+        ]
+
+    def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
+        with data.make_env() as env, torch_threads(data.threads):
+            self.reinforce(env, data, on_progress)
+
+    def reinforce(self, env: gymnasium.Env, data: TrainingData, on_progress: OnProgress) -> None:
+        steps, weights = required_steps(data), sb3_state.weights_of(self.policy, self.normalizer)
+        self._model = model = self.build(env, training=True, seed=data.seed + data.start)
+        if data.start:
+            sb3_state.restore_weights(self.policy, self.normalizer, weights, Path())
+            sb3_state.restore_training(model, self._resumed)
+        model.num_timesteps = data.start
+        model.learn(steps - data.start, _Reporter(on_progress, steps), reset_num_timesteps=False)
+        self._model, self._resumed = None, {}
+
+    def save(self, folder: Path) -> None:
+        save_arrays(folder / WEIGHTS, sb3_state.weights_of(self.policy, self.normalizer))
+        if self._model:
+            save_arrays(folder / RESUME, sb3_state.training_state(self._model))
+
+    def load(self, folder: Path) -> None:
+        sb3_state.restore_weights(
+            self.policy, self.normalizer, load_arrays(folder / WEIGHTS), folder
+        )
+        self._resumed = load_arrays(folder / RESUME) if (folder / RESUME).exists() else {}
+
+
+@dataclass(eq=False, kw_only=True)
+class Sac(Sb3Agent):
+    """Soft actor-critic (Haarnoja et al. 2018).
+
+    Args:
+        update_every: Env steps between gradient steps.
+        n_steps: Rewards summed before bootstrapping. A Dict observation takes 1.
+        entropy: Its weight in the objective; with `auto_entropy`, where the tuning of it starts.
+    """
+
+    algorithm: ClassVar[Any] = SAC
+
+    update_every: int = 1
+    n_steps: int = 1
+    entropy: float = 1.0
+    auto_entropy: bool = True
+    learning_starts: int = 1000
+    buffer_size: int = 200_000
+
+    def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
+        check_integer("update_every", self.update_every, 1)
+        check_integer("n_steps", self.n_steps, 1, 100)
+        check_number("entropy", self.entropy, 1e-9, 1000)
+        check_integer("learning_starts", self.learning_starts, 0)
+        check_integer("buffer_size", self.buffer_size, 1, 10**8)
+        return {
+            "train_freq": self.update_every,
+            "ent_coef": f"auto_{self.entropy}" if self.auto_entropy else self.entropy,
+            "learning_starts": self.learning_starts,
+            "buffer_size": self.buffer_size if training else 1,
+            "n_steps": 1 if isinstance(space, spaces.Dict) else self.n_steps,
+        }
+
+
+@dataclass(eq=False, kw_only=True)
+class Ppo(Sb3Agent):
+    """Proximal policy optimisation (Schulman et al. 2017), on `rollout` env steps at a time."""
+
+    algorithm: ClassVar[Any] = PPO
+
+    width: int = 64
+    learning_rate: float = 3e-4
+    batch_size: int = 64
+    rollout: int = 2048
+
+    def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
+        check_integer("rollout", self.rollout, 2, 10**6)
+        return {"n_steps": self.rollout}
+
+
+class Spaces(gymnasium.Env):
+    """Stands for the env of a model that only acts."""
+
+    def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+
+
+class _Reporter(BaseCallback):
+    def __init__(self, on_progress: OnProgress, steps: int) -> None:
+        super().__init__()
+        self._on_progress, self._steps = on_progress, steps
+
+    def _on_step(self) -> bool:
+        logged, info = self.logger.name_to_value, self.locals["infos"][0]
+        figures = {k.removeprefix("train/"): v for k, v in logged.items() if k.startswith("train/")}
+        logged.clear()
+        if episode := info.get("episode"):
+            figures |= {"return": episode["r"], "length": episode["l"]}
+            figures |= {"success": info["is_success"]} if "is_success" in info else {}
+        self._on_progress(min(self.num_timesteps, self._steps), figures)  # a rollout may run over
+        return True

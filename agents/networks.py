@@ -1,0 +1,132 @@
+"""What agents with a torch network share: its device and threads, its fit, and its files."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from agents.base import RESUME_PREFIX, Agent, OnProgress, TrainingData
+from agents.soap import Soap
+from agents.tensors import WEIGHTS, load_arrays, save_arrays
+from envs.errors import UserError, check_number
+
+RESUME = f"{RESUME_PREFIX}.safetensors"
+_WARM_UP = 100  # steps
+
+
+class NetworkAgent(Agent):
+    """It is fitted by minimising a loss, resumes exactly, and is stored in half precision."""
+
+    fits_in_seconds: ClassVar[bool] = False
+    learning_rate: float
+    weight_decay: float
+    device: str
+
+    def adopt(self, network: nn.Module) -> None:
+        check_number("learning_rate", self.learning_rate, 0, 1)
+        check_number("weight_decay", self.weight_decay, 0, 1)
+        self.network = network.to(find_device(self.device)).eval()
+        self._optimizer: Soap | None = None  # while fitting
+        self._resumed: dict[str, np.ndarray] = {}
+
+    def gather(self, data: TrainingData) -> None:
+        """Gets what `losses_at` draws from."""
+        raise NotImplementedError
+
+    def losses_at(self, step: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
+        """`loss` is minimised. All are logged."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Drops what was gathered."""
+
+    def training_state(self) -> dict[str, np.ndarray]:
+        """What else a resumed fit needs. `gather` finds it in `_resumed`."""
+        return {}
+
+    @contextmanager
+    def training_mode(self) -> Iterator[None]:
+        self.network.train()
+        yield
+        self.network.eval()
+
+    def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
+        steps = required_steps(data)
+        self._optimizer = Soap(self.network, self.weight_decay)
+        if self._resumed:
+            self.network.load_state_dict(tensors_under("network/", self._resumed))
+            self._optimizer.restore(tensors_under("optimizer/", self._resumed))
+        with torch_threads(data.threads):
+            self.gather(data)
+            for step in range(data.start, steps):
+                # Seeded by the step, so that a resumed run draws what an unbroken one does.
+                losses = self.losses_at(step, np.random.default_rng([data.seed, step]))
+                losses["loss"].backward()
+                schedule = min((step + 1) / _WARM_UP, 1, 1.5 * (1 - step / steps))
+                self._optimizer.step(self.learning_rate * schedule)
+                on_progress(step + 1, {name: value.item() for name, value in losses.items()})
+        self._optimizer, self._resumed = None, {}
+        self.release()
+        self.network.half().float()  # so that it plays exactly as its checkpoint will
+
+    def save(self, folder: Path) -> None:
+        weights = self.network.state_dict()
+        halved = {name: t.half() if t.is_floating_point() else t for name, t in weights.items()}
+        save_arrays(folder / WEIGHTS, arrays_under("", halved))
+        if self._optimizer:
+            state = arrays_under("network/", weights)
+            state |= arrays_under("optimizer/", self._optimizer.state)
+            save_arrays(folder / RESUME, state | self.training_state())
+
+    def load(self, folder: Path) -> None:
+        load_weights(self.network, tensors_under("", load_arrays(folder / WEIGHTS)), folder)
+        self._resumed = load_arrays(folder / RESUME) if (folder / RESUME).exists() else {}
+
+
+def required_steps(data: TrainingData) -> int:
+    if data.steps is None:
+        raise UserError("Say how many steps to train for, with --steps.")
+    return data.steps
+
+
+def load_weights(network: nn.Module, weights: Mapping[str, torch.Tensor], folder: Path) -> None:
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise UserError(
+            f"The weights in {folder} are for a network of another size. "
+            "Leave out the agent keywords that change it."
+        ) from None
+
+
+def arrays_under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    return {prefix + name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def tensors_under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    return {
+        k.removeprefix(prefix): torch.tensor(v) for k, v in arrays.items() if k.startswith(prefix)
+    }
+
+
+def find_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError):
+        raise UserError(f"The device {name!r} is not available here. Use auto or cpu.") from None
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    users_count = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(users_count)

@@ -1,0 +1,183 @@
+"""Collects an agent's episodes into a dataset."""
+
+import contextlib
+import io
+import itertools
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import h5py
+import numpy as np
+
+from agents.demonstrations import FOLDER, INTENDED_ACTION
+from envs.errors import UserError, check_integer, check_number
+from envs.progress import notify, progress
+from runners.cases import Case, all_cases
+from runners.dataset import demonstration_of, describe_dataset, new_dataset, write_episode
+from runners.env_recipe import EnvRecipe, Wrapper
+from runners.job import Job
+from runners.plan import describe_plans, plan_folds
+from runners.playing import AllEpisodesFailed, Stage, check_options
+from runners.recording import FILES, Episode
+from runners.run_store import Run, open_run
+from runners.seeding import globals_restored
+from runners.summary import summarize
+from runners.tape import Tape
+
+_PARTS = "parts"  # a file per episode, until they are joined
+_FAILURES_TO_STOP = 50  # at the start, with no success
+_ROUND = 1000  # the most cases listed at a time
+
+
+@globals_restored()
+def collect(
+    env: str,
+    agent: Any,
+    *,
+    out: str | os.PathLike[str],
+    episodes: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    pretrained: bool = False,
+    fold: int | None = None,
+    split: str | None = None,
+    repeats: int = 1,
+    noise: float = 0.0,
+    keep_failed: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    timeout: float | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    agent_kwargs: Mapping[str, Any] | None = None,
+    wrappers: Sequence[str | Wrapper] = (),
+    resume: bool = False,
+) -> Run:
+    """It keeps the first `episodes` successes in the order of the cases, whatever the workers."""
+    check_options(episodes, seed, workers, timeout)
+    check_integer("repeats", repeats, 1, 10_000)
+    check_number("noise", noise, 0, 10)
+    (plan,) = plan_folds(
+        EnvRecipe.named(env, wrappers),
+        agent,
+        fold=fold,
+        split=split,
+        usual_split="train",
+        episodes=None,
+        seed=seed,
+        env_kwargs=env_kwargs or {},
+        agent_kwargs=agent_kwargs or {},
+        checkpoint=checkpoint,
+        pretrained=pretrained,
+    )
+    plan.player.check_ready()
+    trial = plan.player.make(plan.recipe)
+    if getattr(trial, "online", False):
+        raise UserError(
+            "An online agent's episodes depend on their order. Collect with online=false."
+        )
+    with plan.recipe.make_wrapped() as made:
+        cases, count = all_cases(made, "collect", seed, plan.fold, repeats)
+        spaces, scores = (
+            (made.observation_space, made.action_space),
+            made.metadata.get("scores", ()),
+        )
+        metadata = describe_dataset(*spaces, made.spec, plan.player.name)
+    if noise and not (isinstance(spaces[1], gymnasium.spaces.Box) and spaces[1].is_bounded()):
+        raise UserError("--noise needs continuous actions with bounds. Leave it out.")
+    if (wanted := episodes or count) is None:
+        raise UserError(
+            f"{plan.recipe.spec.id} has no list of cases. Say how many with --episodes."
+        )
+
+    config = describe_plans([plan], seed) | {"kind": "collect", "episodes": episodes}
+    config |= {"repeats": repeats, "noise": noise, "keep_failed": keep_failed, "timeout": timeout}
+    path = Path(out).expanduser()
+    with open_run(path, config, resume=resume) as writer, Stage(writer, workers, timeout) as stage:
+        if not (path / FOLDER).exists():
+            stage.forget(
+                lambda episode: _is_kept(episode) and not (path / episode["part"]).exists()
+            )
+        plan.announce_checkpoint()
+        notify(
+            f"Collecting {wanted:,} episodes of {plan.player.name} on {config['env']}, into {path}"
+        )
+        job = Job(plan.recipe, plan.fitted_agent(seed), keeper=_Keeper(noise, keep_failed))
+        attempts = _attempts(stage, job, cases, wanted)
+        kept = list(filter(_is_kept, attempts))
+        if len(kept) < wanted:
+            notify(f"Warning: the split has no more cases, and gave {len(kept):,} of {wanted:,}.")
+        if not (path / FOLDER).exists():
+            _join(path, metadata, kept)
+        summary = summarize(attempts, scores, ()) | {"kept": len(kept)}
+        writer.finish(attempts, summary | {"privileged": bool(getattr(trial, "privileged", False))})
+        shutil.rmtree(path / _PARTS, ignore_errors=True)
+    return writer.run
+
+
+@dataclass(frozen=True)
+class _Keeper:
+    noise: float
+    keep_failed: bool
+
+    def alter(
+        self, env: gymnasium.Env, action: Any, random: np.random.Generator
+    ) -> tuple[Any, dict]:
+        """It is played in the type that it is stored in, so that a replay is exact."""
+        if not isinstance(space := env.action_space, gymnasium.spaces.Box):
+            return action, {}
+        intended = np.asarray(action, space.dtype)
+        if not self.noise:
+            return intended, {}
+        noisy = random.normal(intended, self.noise * (space.high - space.low) / 2)
+        return np.clip(noisy, space.low, space.high).astype(space.dtype), {
+            INTENDED_ACTION: intended
+        }
+
+    def keep(self, tape: Tape, case: Case, episode: Episode) -> Episode:
+        if episode["success"] is False and not self.keep_failed:
+            return {"kept": False}
+        demo = demonstration_of(tape.start, tape.steps, case.seed, case.options)
+        demo.attributes.update({"case": case.name} if case.options else {})
+        with h5py.File(content := io.BytesIO(), "w") as file:
+            write_episode(file.create_group("episode"), demo)
+        name = f"{_PARTS}/{case.file_stem}.hdf5"
+        return {"kept": True, "part": name, FILES: {name: content.getvalue()}}
+
+
+def _is_kept(episode: Episode) -> bool:
+    return bool(episode.get("kept"))
+
+
+def _attempts(stage: Stage, job: Job, cases: Iterator[Case], wanted: int) -> list[Episode]:
+    """Each round tries only as many as are missing, so that none is played in vain."""
+    attempts: list[Episode] = []
+    kept = 0
+    with progress("Episodes kept", wanted, sum(map(_is_kept, stage.done.values()))) as advance:
+        while True:
+            most = _ROUND if kept else _FAILURES_TO_STOP - len(attempts)
+            if not (listed := list(itertools.islice(cases, min(wanted - kept, most)))):
+                break
+            with contextlib.closing(stage.play(job, stage.missing(listed))) as episodes:
+                for episode in episodes:
+                    advance(_is_kept(episode))
+            attempts += [stage.done[case.key] for case in listed]
+            kept += sum(map(_is_kept, attempts[-len(listed) :]))
+    if not kept:
+        raise AllEpisodesFailed(
+            f"The agent succeeded in none of {len(attempts)} episodes. Use a better agent or less "
+            "--noise, or add --keep-failed, with another --out."
+        )
+    return attempts
+
+
+def _join(path: Path, metadata: Mapping[str, Any], kept: Iterable[Episode]) -> None:
+    for left_over in path.glob(f".{FOLDER}-*"):  # from a kill in the middle of this
+        shutil.rmtree(left_over)
+    with new_dataset(path, metadata) as dataset:
+        for episode in kept:
+            with h5py.File(path / episode["part"], "r") as part:
+                dataset.copy(part["episode"])
