@@ -14,6 +14,7 @@ from gymnasium import spaces
 from agents.base import RESUME_PREFIX, Agent
 from agents.registry import AGENTS, find_agent, name_of
 from envs.errors import UserError
+from envs.progress import notify
 from envs.storage import file_digest
 
 FORMAT, FORMAT_VERSION = "physzoo checkpoint", 1
@@ -77,6 +78,10 @@ class Checkpoint:
                     f"{self.path} was trained on {self.config['env']} with the {kind} space {saved}, "
                     f"and this env has {space}. Use the env, keywords and wrappers of its training."
                 )
+
+    def warn_if_not_from(self, env_id: str) -> None:
+        if (source := self.config.get("env", env_id)) != env_id:
+            notify(f"Warning: it was trained on {source}, and not on {env_id}.")
 
     def load_into(self, agent: Any) -> None:
         agent.load(self.path)

@@ -72,7 +72,7 @@ class Demonstrations:
             self._dataset = MinariDataset(self._folder)
             with self.file() as file:
                 names = (f"episode_{index}" for index in range(self.metadata["total_episodes"]))
-                self.attributes = [dict(file[name].attrs) for name in names]
+                self.attributes = [_attributes_of(file[name]) for name in names]
                 self.lengths = [int(attributes["total_steps"]) for attributes in self.attributes]
         if not self.attributes:
             raise UserError(f"{self.path} holds no episodes. Collect some.")
@@ -109,6 +109,12 @@ class Demonstrations:
                 f"Cannot read {self.path} as a Minari dataset in HDF5 ({type(error).__name__}: "
                 f"{error}). Copy or collect it again."
             ) from None
+
+
+def _attributes_of(episode: h5py.Group) -> dict[str, Any]:
+    if missing := [field for field in Demonstration._fields[:5] if field not in episode]:
+        raise LookupError(f"{episode.name} has no {missing[0]}")
+    return dict(episode.attrs)
 
 
 def row_of(columns: Any, index: int) -> Any:

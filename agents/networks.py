@@ -71,20 +71,23 @@ class NetworkAgent(Agent):
                 on_progress(step + 1, {name: value.item() for name, value in losses.items()})
         self._optimizer, self._resumed = None, {}
         self.release()
-        self.network.half().float()  # so that it plays exactly as its checkpoint will
+        self.network.load_state_dict(self._as_stored())  # to play exactly as its checkpoint will
 
     def save(self, folder: Path) -> None:
-        weights = self.network.state_dict()
-        halved = {name: t.half() if t.is_floating_point() else t for name, t in weights.items()}
-        save_arrays(folder / WEIGHTS, arrays_under("", halved))
+        save_arrays(folder / WEIGHTS, arrays_under("", self._as_stored()))
         if self._optimizer:
-            state = arrays_under("network/", weights)
+            state = arrays_under("network/", self.network.state_dict())
             state |= arrays_under("optimizer/", self._optimizer.state)
             save_arrays(folder / RESUME, state | self.training_state())
 
     def load(self, folder: Path) -> None:
         load_weights(self.network, tensors_under("", load_arrays(folder / WEIGHTS)), folder)
         self._resumed = load_arrays(folder / RESUME) if (folder / RESUME).exists() else {}
+
+    def _as_stored(self) -> dict[str, torch.Tensor]:
+        """Statistics keep their precision: a mean may be far larger than its spread."""
+        halved = {name: weight.detach().half() for name, weight in self.network.named_parameters()}
+        return {**self.network.state_dict(), **halved}
 
 
 def required_steps(data: TrainingData) -> int:

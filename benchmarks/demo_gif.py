@@ -1,40 +1,52 @@
-"""Makes the README's picture: the `kde` agent on four test tasks, side by side."""
+"""Makes the README's picture: `kde` on four PHYRE test tasks, over four manipulation tasks."""
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageSequence
 
-from envs.phyre.video import FRAMES_PER_SECOND
 from runners import evaluate
 
 TEMPLATES = ("00003", "00006", "00016", "00020")
-
-
-def _frames(path: Path) -> list[np.ndarray]:
-    """At a fixed rate, since a GIF stores repeated frames as one."""
-    with Image.open(path) as video:
-        return [
-            np.pad(np.array(frame.convert("RGB")), ((2, 2), (2, 2), (0, 0)), constant_values=190)
-            for frame in ImageSequence.Iterator(video)
-            for _ in range(round(frame.info["duration"] * FRAMES_PER_SECOND / 1000))
-        ]
+_FRAME_MS, _LENGTH_MS = 80, 8000
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as out:
-        count = int(TEMPLATES[-1]) + 1
-        run = evaluate("phyre/BallWithin-v0", "kde", episodes=count, videos=count, out=out)
-        videos = [
-            _frames(run.path / e["video"]) for e in run.episodes if e["template"] in TEMPLATES
-        ]
+    puzzles = _videos("phyre/BallWithin-v0", "kde", int(TEMPLATES[-1]) + 1)
+    top = [puzzles[int(template)] for template in TEMPLATES]
+    tabletop = (f"manip/{name}-v0" for name in ("Pick", "Push", "Bowl"))
+    bottom = [_in_a_row(_videos(env, "residual", 5, pretrained=True)) for env in tabletop]
+    bottom.append(_in_a_row([video[:1000] for video in _videos("adroit/Door-v0", "scripted", 8)]))
     first, *rest = (
-        Image.fromarray(np.hstack([video[min(index, len(video) - 1)] for video in videos]))
-        for index in range(max(map(len, videos)))
+        Image.fromarray(
+            np.vstack([np.hstack([v[min(time, len(v) - 1)] for v in row]) for row in (top, bottom)])
+        )
+        for time in range(0, _LENGTH_MS, _FRAME_MS)
     )
     path = Path(__file__).parents[1] / "docs" / "demo.gif"
-    first.save(path, save_all=True, append_images=rest, duration=1000 / FRAMES_PER_SECOND, loop=0)
+    first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
+
+
+def _videos(env: str, agent: str, count: int, **options: Any) -> list[list[np.ndarray]]:
+    with tempfile.TemporaryDirectory() as out:
+        run = evaluate(env, agent, episodes=count, videos=count, out=out, **options)
+        return [_frames(run.path / episode["video"]) for episode in run.episodes]
+
+
+def _frames(path: Path) -> list[np.ndarray]:
+    """One for each millisecond, since the videos differ in their rates."""
+    frames = []
+    with Image.open(path) as video:
+        for frame in ImageSequence.Iterator(video):
+            framed = np.pad(frame.convert("RGB"), ((2, 2), (2, 2), (0, 0)), constant_values=190)
+            frames += [framed] * frame.info["duration"]
+    return frames
+
+
+def _in_a_row(videos: list[list[np.ndarray]]) -> list[np.ndarray]:
+    return [frame for video in videos for frame in video]
 
 
 if __name__ == "__main__":

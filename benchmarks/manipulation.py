@@ -19,7 +19,7 @@ _WEAK = {"Pick": (6, 600, (0, 1, 2)), "Door": (3, 600, (0,))}  # demonstrations,
 # As many env steps as the residual takes, with the state in place of pixels.
 _FROM_SCRATCH = {
     "Pick": "--steps 30000 --agent-kwargs update_every=4",
-    "Door": "--steps 150000 --eval-episodes 20 --agent-kwargs update_every=20",
+    "Door": "--steps 200000 --eval-episodes 20 --agent-kwargs update_every=20",
 }
 
 

@@ -16,7 +16,7 @@ def main(
     """`only` takes names such as ranker-BallCross, or `protocols` for the variants on fold 0."""
 
     def summary_of(name: str, agent: str, setup: str, **options: Any) -> dict[str, Any]:
-        options |= {"pretrained": True, "workers": 1 if "online" in name else workers}
+        options |= {"pretrained": True, "workers": workers}
         run = evaluate(f"phyre/{setup}-v0", agent, out=out / name, resume=True, **options)
         if "error" in run.summary["outcomes"]:
             raise RuntimeError(f"Episodes failed in {run.path}.")
@@ -46,13 +46,10 @@ def main(
 
 
 _DIAGNOSED = 150  # cases, shared between the folds
-_PLAIN = {"candidates": 10_000, "refine": 0, "spread": 0, "recall": 0}
 _PROTOCOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "official": ("BallWithin", {"env_kwargs": {"engine": "official"}}),
-    "plain": ("BallWithin", {"agent_kwargs": _PLAIN}),
     "no-recall": ("BallWithin", {"agent_kwargs": {"recall": 0}}),
     "no-recall-two": ("TwoBallsWithin", {"agent_kwargs": {"recall": 0}}),
-    "online": ("BallCross", {"agent_kwargs": {"online": True}}),
 }
 
 

@@ -1,7 +1,6 @@
 """Reads pickles that others wrote, without running code from them."""
 
 import collections
-import io
 import pickle
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -77,11 +76,15 @@ class _Bounded:
     """A stream that says at once when asked for more than it has left."""
 
     def __init__(self, file: IO[bytes], size: int) -> None:
-        self._file, self._size, self.readline = file, size, file.readline
+        self._file, self._size = file, size
+
+    def readline(self) -> bytes:
+        if not (line := self._file.readline()).endswith(b"\n"):
+            raise EOFError
+        return line
 
     def read(self, count: int) -> bytes:
         if count > self._size - self._file.tell():
-            self._file.seek(0, io.SEEK_END)
             raise EOFError
         return self._file.read(count)
 

@@ -81,12 +81,9 @@ def collect(
         )
     with plan.recipe.make_wrapped() as made:
         cases, count = all_cases(made, "collect", seed, plan.fold, repeats)
-        spaces, scores = (
-            (made.observation_space, made.action_space),
-            made.metadata.get("scores", ()),
-        )
-        metadata = describe_dataset(*spaces, made.spec, plan.player.name)
-    if noise and not (isinstance(spaces[1], gymnasium.spaces.Box) and spaces[1].is_bounded()):
+        space, scores = made.action_space, made.metadata.get("scores", ())
+        metadata = describe_dataset(made, plan.player.name)
+    if noise and not (isinstance(space, gymnasium.spaces.Box) and space.is_bounded()):
         raise UserError("--noise needs continuous actions with bounds. Leave it out.")
     if (wanted := episodes or count) is None:
         raise UserError(

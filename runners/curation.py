@@ -67,13 +67,23 @@ def render(demos: Demonstrations, env: str | None, env_kwargs: Mapping[str, Any]
 
         def episodes() -> Iterator[Demonstration]:
             for demo in demos:
-                steps = zip(checked_replay(original, demo), replay_of(new, demo), strict=True)
-                observations = stacked([step.observation for _, step in steps])
+                pairs = zip(checked_replay(original, demo), replay_of(new, demo), strict=False)
+                steps = [step for _, step in pairs]
+                rewards = [step.reward for step in steps[1:]]
+                if len(rewards) != len(demo.rewards) or not np.allclose(
+                    rewards, demo.rewards, atol=1e-3
+                ):
+                    raise UserError(
+                        "The new env's rewards or ends differ from the stored ones. "
+                        "Change only keywords of the observation, such as image_size."
+                    )
                 infos = {"original_observations": demo.observations} | demo.infos
-                yield demo._replace(observations=observations, infos=infos)
+                yield demo._replace(
+                    observations=stacked([s.observation for s in steps]), infos=infos
+                )
 
         agent = str(demos.metadata.get("algorithm_name", "unknown"))
-        metadata = describe_dataset(new.observation_space, new.action_space, new.spec, agent)
+        metadata = describe_dataset(new, agent)
         count = write(demos.metadata | metadata, episodes(), out, len(demos))
     return count
 
@@ -84,7 +94,10 @@ def export(demos: Demonstrations, env: str | None, count: int, extension: str, o
     _check_unused(out)
     count, stored = min(count, len(demos)), _images(demos[0].observations) is not None
     made = None if stored else recipe_of(demos, env).make(filmed=True)
-    out.mkdir(parents=True, exist_ok=True)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make {out}: {error.strerror}. Choose another --out.") from None
     with progress("Videos", count) as advance:
         for index in range(count):
             demo, video = demos[index], Video(out, str(index), extension)
@@ -95,7 +108,9 @@ def export(demos: Demonstrations, env: str | None, count: int, extension: str, o
                 else:
                     for image in _images(demo.observations):
                         scale = -(-_LEAST_VIDEO_SIZE // len(image))
-                        video.show(image.repeat(scale, 0).repeat(scale, 1), None)
+                        video.show(
+                            image.repeat(scale, 0).repeat(scale, 1), demos.metadata.get("fps")
+                        )
                 success = _last(demo.infos, "is_success")
                 video.finish({None: "episode", True: "success", False: "failure"}[success])
             finally:

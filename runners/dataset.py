@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import h5py
 import minari
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from minari.dataset._storages.hdf5_storage import flatten_dict
 from minari.serialization import serialize_space
 
@@ -77,12 +75,9 @@ def new_dataset(folder: Path, metadata: Mapping[str, Any]) -> Iterator[DatasetWr
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def describe_dataset(
-    observation_space: gymnasium.Space,
-    action_space: gymnasium.Space,
-    spec: EnvSpec | None,
-    agent: str,
-) -> dict[str, Any]:
+def describe_dataset(env: Any, agent: str) -> dict[str, Any]:
+    """Of `env` it needs only the two spaces."""
+    spec = getattr(env, "spec", None)
     name = re.sub(r"[^\w-]+", "-", f"{spec.name if spec else 'imported'}-{agent}", flags=re.ASCII)
     metadata: dict[str, Any] = {
         "dataset_id": f"physzoo/{name}-v0",
@@ -90,10 +85,11 @@ def describe_dataset(
         "minari_version": minari.__version__,
         "data_format": "hdf5",
         "jpeg_encoding": False,
+        "fps": getattr(env, "metadata", {}).get("render_fps"),
     }
     try:
-        metadata["observation_space"] = serialize_space(observation_space)
-        metadata["action_space"] = serialize_space(action_space)
+        metadata["observation_space"] = serialize_space(env.observation_space)
+        metadata["action_space"] = serialize_space(env.action_space)
     except NotImplementedError as error:
         raise UserError(
             f"Minari cannot store this env: {error}. Flatten it in a wrapper."

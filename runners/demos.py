@@ -115,4 +115,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    run_command(main, "The source is unchanged. Run the same command again.")
+    run_command(main, "The source is unchanged. Run the command again, with an empty --out.")

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _ADROIT_TASKS = {  # by a key that only its start states have
     "desired_orien": "Pen",
     "obj_pos": "Relocate",
 }
+_RRLFD_FIELDS = ("observations", "actions", "rewards")
 _MAX_IMAGE_SIDE = 4096
 
 Imported = tuple[dict[str, Any], Iterator[Demonstration]]  # a dataset's metadata and episodes
@@ -41,7 +43,8 @@ def import_file(path: Path) -> Imported:
         example = _rrlfd_episode(first)
         own_spaces = _space_of(example.observations), _space_of(example.actions)
     episodes = _from_rrlfd(itertools.chain([first], records), own_spaces, path)
-    return describe_dataset(*own_spaces, None, "rrlfd"), episodes
+    stand_in = SimpleNamespace(observation_space=own_spaces[0], action_space=own_spaces[1])
+    return describe_dataset(stand_in, "rrlfd"), episodes
 
 
 def _from_dapg(records: list[Any], path: Path) -> Imported:
@@ -62,7 +65,7 @@ def _from_dapg(records: list[Any], path: Path) -> Imported:
                 original = {k: np.asarray(v) for k, v in record.items() if k != "init_state_dict"}
                 yield demo._replace(infos=demo.infos | {"original": original})
 
-    return describe_dataset(env.observation_space, env.action_space, env.spec, "dapg"), episodes()
+    return describe_dataset(env, "dapg"), episodes()
 
 
 def _from_rrlfd(
@@ -89,7 +92,9 @@ def _rrlfd_episode(record: Mapping[str, Any]) -> Demonstration:
         raise ValueError("an episode's observations, actions and rewards differ in number")
     ends = np.arange(len(actions)) == len(actions) - 1
     observations = stacked([*seen, seen[-1]])
-    return Demonstration(observations, actions, rewards, np.zeros_like(ends), ends, {}, {})
+    others = {str(k): _decoded(v) for k, v in record.items() if k not in _RRLFD_FIELDS}
+    infos = {"original": others} if others else {}
+    return Demonstration(observations, actions, rewards, np.zeros_like(ends), ends, infos, {})
 
 
 def _decoded(value: Any) -> Any:
@@ -100,7 +105,9 @@ def _decoded(value: Any) -> Any:
         if max(image.size) > _MAX_IMAGE_SIDE:
             raise ValueError(f"an image is over {_MAX_IMAGE_SIDE:,} pixels wide or high")
         return np.asarray(image)
-    return np.asarray(value)
+    if (array := np.asarray(value)).dtype == object:
+        raise TypeError(f"it holds a {type(value).__name__} that is no array of numbers or text")
+    return array
 
 
 def _flat(action: Any) -> np.ndarray:
@@ -124,7 +131,7 @@ def _expecting(path: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (AttributeError, LookupError, OSError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OSError, SyntaxError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} holds neither DAPG's demonstrations nor RRLfD's ({type(error).__name__}: {error})."
         ) from None

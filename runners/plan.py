@@ -123,6 +123,7 @@ class FoldPlan:
         brought = f", with its env keywords {' '.join(kept)}" if kept else ""
         step = f", of step {config['step']:,}" if config["step"] else ""
         notify(f"Loading {saved.path}{step}{brought}")
+        saved.warn_if_not_from(self.recipe.spec.id)
         if config.get("finished") is False:
             notify("Warning: its training has not finished. Continue that with --resume.")
         if missing := [name for name in config.get("wrappers", []) if name not in wrappers]:

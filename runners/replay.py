@@ -21,7 +21,7 @@ def replay(
     for action in actions:
         observation, reward, terminated, truncated, info = env.step(action)
         yield Step(action, observation, float(reward), terminated, truncated, info)
-        if terminated:
+        if terminated or truncated:
             return
 
 

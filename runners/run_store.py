@@ -5,6 +5,7 @@ import importlib.metadata
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -115,7 +116,7 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
         ) from None
     with lock:
         _check_unused(path, resume)
-        if not (path / _HEADER).exists():
+        if new := not (path / _HEADER).exists():
             write_text(path / _HEADER, json.dumps(_header(config), indent=2) + "\n")
         run = Run(path)
         if run.config["kind"] != config["kind"]:
@@ -126,7 +127,19 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
             raise UserError(
                 f"Cannot resume {path}: {difference}. Restore that, or use another --out."
             )
-        yield RunWriter(run)
+        try:
+            yield RunWriter(run)
+        except UserError:
+            if new:
+                _withdraw(path)
+            raise
+
+
+def _withdraw(path: Path) -> None:
+    """A run that was refused before its first result must not block the corrected command."""
+    if not (path / _EPISODES).exists() and not any(path.glob("checkpoints/*/config.json")):
+        for entry in (entry for entry in path.iterdir() if not entry.name.startswith(".")):
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def _check_unused(path: Path, resume: bool) -> None:

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 from gymnasium import spaces
 
 from agents.checkpoints import find_base
-from agents.registry import name_of
+from agents.registry import AGENTS, name_of
 from envs.errors import UserError
+from envs.progress import notify
 
 if TYPE_CHECKING:
     from agents.demonstrations import Demonstrations
@@ -34,13 +36,23 @@ class Sources:
                 raise UserError(f"{name_of(agent_class)} needs {_FLAGS[name]}.")
             if given is not None and name in getattr(agent_class, "ignores", ()):
                 raise UserError(f"{name_of(agent_class)} has no use for --{name}. Leave it out.")
-        self.base = None if base is None else os.fspath(base)
+        self.base = base if base is None or isinstance(base, str) else os.path.abspath(base)
+        if self.base in AGENTS and Path(self.base).exists():
+            raise UserError(
+                f"{self.base} is both an agent's name and a folder here. For the folder, write "
+                f"--base ./{self.base}. For the agent, run from elsewhere."
+            )
         self._checkpoint = None if self.base is None else find_base(self.base, env_id)
+        if self._checkpoint:
+            notify(f"The base is {self._checkpoint.path}")
+            self._checkpoint.warn_if_not_from(env_id)
         self.demos: Demonstrations | None = None
         if demos is not None:
             from agents import demonstrations  # Minari is slow to import
 
             self.demos = demonstrations.Demonstrations(demos)
+            if self.demos.env_spec and (source := self.demos.env_spec.id) != env_id:
+                notify(f"Warning: the demonstrations are from {source}, and not from {env_id}.")
 
     def env_kwargs(self) -> dict[str, Any]:
         """Those that they were made with."""

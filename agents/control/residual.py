@@ -15,7 +15,7 @@ from agents.control.residual_env import ResidualEnv
 from agents.control.sb3 import Sac, Spaces
 from agents.demonstrations import Demonstrations
 from agents.networks import required_steps, torch_threads
-from envs.errors import check_integer, check_number
+from envs.errors import UserError, check_integer, check_number
 from envs.progress import progress
 
 
@@ -66,6 +66,8 @@ class Residual(Sac):
     def prepare_to_act(self) -> None:
         """Its network's size follows from the base, which comes with `fit` or `load`."""
         check_integer("hold", self.hold, 1)
+        if isinstance(self.options, dict) and self.options.get("use_sde"):
+            raise UserError("A residual has its own exploration. Leave out use_sde, and try hold.")
         check_integer("horizon", self.horizon, 0)
         check_number("exploration", self.exploration, 1e-3, 1)
         check_number("actor_pace", self.actor_pace, 0, 1)

@@ -19,7 +19,9 @@ from agents.control.senses import is_image
 from agents.networks import RESUME, find_device, required_steps, torch_threads
 from agents.tensors import WEIGHTS, load_arrays, save_arrays
 from envs.errors import UserError, check_integer, check_number
+from envs.progress import notify
 
+_LEAST_IMAGE_SIZE = 36  # of its default CNN
 _LEAST_VARIANCE = 1e-4  # of an input, so that a near-constant one is not blown up
 
 
@@ -67,9 +69,15 @@ class Sb3Agent(Agent):
     def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
         """A new model, whose policy the agent then plays."""
         space = env.observation_space
-        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
+        parts: dict[str, Any] = (
+            dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
+        )
         keys = [k for k, s in parts.items() if isinstance(s, spaces.Box) and s.dtype.kind == "f"]
         name = "MultiInput" if "" not in parts else "Cnn" if is_image(space) else "Mlp"
+        if any(
+            is_image(part) and min(part.shape[:2]) < _LEAST_IMAGE_SIZE for part in parts.values()
+        ):
+            raise UserError(f"This agent needs an image_size of at least {_LEAST_IMAGE_SIZE}.")
         keywords = {
             "learning_rate": self.learning_rate,
             "gamma": self.gamma,
@@ -98,9 +106,10 @@ class Sb3Agent(Agent):
         return model
 
     def act(self, observation: Any) -> Any:
-        return self.policy.predict(self.normalizer.normalize_obs(observation), deterministic=True)[
-            0
-        ]
+        action, _ = self.policy.predict(
+            self.normalizer.normalize_obs(observation), deterministic=True
+        )
+        return action[()]  # a discrete one as a number
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with data.make_env() as env, torch_threads(data.threads):
@@ -112,6 +121,11 @@ class Sb3Agent(Agent):
         if data.start:
             sb3_state.restore_weights(self.policy, self.normalizer, weights, Path())
             sb3_state.restore_training(model, self._resumed)
+            if sb3_state.lost_its_replay(model):
+                notify(
+                    "Warning: the replay buffer was too large to keep, and is being filled again."
+                )
+                model.learning_starts += data.start
         model.num_timesteps = data.start
         model.learn(steps - data.start, _Reporter(on_progress, steps), reset_num_timesteps=False)
         self._model, self._resumed = None, {}

@@ -68,6 +68,10 @@ def restore_training(model: Any, arrays: Arrays) -> None:
             buffer.dones[buffer.pos - 1] = buffer.timeouts[buffer.pos - 1] = 1
 
 
+def lost_its_replay(model: Any) -> bool:
+    return hasattr(model, "replay_buffer") and not model.replay_buffer.size()
+
+
 def _moments(normalizer: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
     statistics = normalizer.obs_rms if normalizer.norm_obs else {}
     for key, own in (statistics if isinstance(statistics, dict) else {"": statistics}).items():

@@ -54,6 +54,11 @@ class AdroitEnv(ManipulationEnv):
         names = [model.sensor(index).name for index in range(model.nsensor)]
         self._touch = [index for index, name in enumerate(names) if name.startswith("ST_Tch")]
         self._palm = data.site("S_grasp").xpos
+        self._places = {
+            key: getattr(getattr(model, kind)(name), field)
+            for key, (kind, name, field) in self.placed.items()
+        }
+        self._usual_places = {key: place.copy() for key, place in self._places.items()}
         return model, data
 
     def visible_parts(self) -> list[tuple[Any, Color, int]]:
@@ -69,14 +74,13 @@ class AdroitEnv(ManipulationEnv):
         return parts
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
+        for key, place in self._places.items():  # it draws only some coordinates anew
+            place[:] = self._usual_places[key]
         self._original.np_random = random
         self._original.reset_model()
         if (given := options.get("initial_state_dict")) is None:
             return
-        targets = {"qpos": self.data.qpos, "qvel": self.data.qvel}
-        for key, (kind, name, field) in self.placed.items():
-            targets[key] = getattr(getattr(self.model, kind)(name), field)
-        for key, target in targets.items():
+        for key, target in {"qpos": self.data.qpos, "qvel": self.data.qvel, **self._places}.items():
             if not isinstance(given, Mapping) or np.shape(given.get(key, ())) != target.shape:
                 raise UserError(
                     f"A start state of {type(self).__name__} needs {target.size} numbers as {key!r}."

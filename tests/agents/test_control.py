@@ -292,7 +292,17 @@ def test_mistakes_name_their_fix(env_id, agent, options, message, askew):
     shutil.copytree(askew.with_name("demos"), "demos")
     with pytest.raises(UserError, match=message):
         train(env_id, agent, out="run", **options)
-    assert not Path("run").exists()
+    assert not list(Path("run").glob("[!.]*")), "the corrected command needs the same --out"
+
+
+def test_what_comes_from_another_task_is_pointed_out(capsys):
+    collect(PICK, "scripted", episodes=1, env_kwargs={"obs_mode": "pixels"}, out="demos")
+    train("manip/Push-v0", "bc", demos="demos", steps=1, out="bc", **QUICK)
+    assert f"demonstrations are from {PICK}" in capsys.readouterr().err
+    evaluate(PICK, "bc", checkpoint="bc", episodes=1)
+    assert "trained on manip/Push-v0" in capsys.readouterr().err
+    with pytest.raises(UserError, match=r"write --base \./bc"):
+        train(PICK, "residual", base="bc", out="run")
 
 
 def test_a_dapg_policy_file_plays_without_its_library(monkeypatch):

@@ -101,6 +101,8 @@ def test_what_does_not_replay_is_not_rendered(states, demos):
         file["episode_1/actions"][2] *= -1
     with pytest.raises(UserError, match="Episode 1 does not replay: it differs at step 3"):
         demos("render", "edited", "--out", "rendered")
+    with pytest.raises(UserError, match="rewards or ends differ"):
+        demos("render", states, "--out", "rendered", "--env-kwargs", "reward=dense")
     assert not list(Path("rendered").glob("*"))
 
 
@@ -114,6 +116,15 @@ def test_an_rrlfd_stream_is_imported_up_to_where_it_was_cut(protocol, demos):
     assert np.array_equal(first.observations["rgb0"], [raw[step]["rgb0"] for step in (0, 1, 2, 2)])
     assert second.actions.tolist() == [[-2, 1, 1, 1]] * 5
     assert second.rewards.tolist() == records[1]["rewards"]
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 5])
+def test_a_cut_anywhere_is_told_from_damage(protocol, tmp_path):
+    content = pickle.dumps(rrlfd_record(1, 0), protocol)
+    for length in range(1, len(content)):
+        (tmp_path / "cut.pkl").write_bytes(content[:length])
+        with pytest.raises(UserError, match="cut short"):
+            list(read_pickles(tmp_path / "cut.pkl"))
 
 
 def test_dapg_demonstrations_are_played_again_from_their_start_states(demos):

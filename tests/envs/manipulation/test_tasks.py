@@ -149,6 +149,14 @@ def test_adroits_dense_reward_pays_for_approaching(name):
     assert env.progress() > before
 
 
+def test_a_given_start_state_does_not_outlast_its_episode():
+    env = started("adroit/Hammer-v0")
+    usual = env.reset(seed=0)
+    start = {"qpos": env.data.qpos.copy(), "qvel": np.zeros(33), "board_pos": np.full(3, 0.2)}
+    assert not same(env.reset(seed=0, options={"initial_state_dict": start}), usual)
+    assert same(env.reset(seed=0), usual)
+
+
 def test_dropping_the_pen_ends_the_episode():
     env = started("adroit/Pen-v0")
     env.data.qpos[-6:-3] = 0.3

@@ -1,0 +1,259 @@
+import dataclasses
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents import TrainingData
+from agents.checkpoints import PRETRAINED, Checkpoint
+from agents.puzzle.rankers import labels, ranker, variations
+from agents.puzzle.rankers.layout import describe_balls, layout_of
+from agents.puzzle.rankers.search import keys_of, mutate, refine
+from agents.registry import find_agent
+from agents.soap import Soap
+from envs import UserError
+from envs.phyre import NO_BALL, Body, Task, load_task, outcomes, standard_actions
+from envs.phyre.actions import are_valid, from_pixels, to_balls
+from envs.phyre.data import catalog
+from envs.phyre.data.folds import load_fold
+from envs.phyre.geometry import obstacles_of
+from envs.phyre.observations import scene_of
+from runners import evaluate
+from runners.training import train
+from tests.runners.toys import results
+
+WITHIN, CROSS = "phyre/BallWithin-v0", "phyre/BallCross-v0"
+SHIPPED = sorted(PRETRAINED.glob("*/phyre-*/"))
+QUICK = {"labels": 100, "batch_scenes": 8, "batch_actions": 16, "candidates": 1000}
+
+ball_tasks = st.integers(0, 2499).map(lambda index: load_task(catalog.task_ids("ball")[index]))
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def template(name, tier="ball"):
+    return [task for task in catalog.task_ids(tier) if task.startswith(name)]
+
+
+def fitted(name, tasks, steps, env_id=WITHIN, **settings):
+    kind = find_agent(name)
+    env = gymnasium.make(env_id, tasks=tasks, **kind.env_kwargs)
+    torch.manual_seed(0)
+    agent = kind(env.observation_space, env.action_space, **QUICK | settings)
+    agent.fit(TrainingData(lambda: env, 0, steps), lambda step, figures: None)
+    return agent, env
+
+
+@pytest.mark.parametrize("name", ["ranker", "dqn", "forward"])
+def test_a_ranker_learns_and_loads_exactly_as_it_was_saved(name, tmp_path):
+    tasks = template("00015")
+    agent, env = fitted(name, tasks[::2], 200)
+    held_out = {"env_kwargs": {"tasks": tasks[1::4]}, "diagnose": 0}
+    learned = evaluate(WITHIN, agent, **held_out).summary["auccess"]
+    assert learned > evaluate(WITHIN, "sweep", **held_out).summary["auccess"] + 0.3
+
+    agent.save(tmp_path)
+    (loaded := dataclasses.replace(agent)).load(tmp_path)
+    question = env.reset(seed=0)[0], standard_actions(50)
+    assert np.array_equal(loaded.score_actions(*question), agent.score_actions(*question))
+
+
+@pytest.mark.parametrize("name", ["ranker", "dqn", "forward"])
+def test_a_ranker_serves_two_balls(name):
+    tasks = template("00100", "two_balls")[:2]
+    agent, _ = fitted(name, tasks, 2, "phyre/TwoBallsWithin-v0")
+    options = {"tasks": tasks[0], "max_attempts": 3}
+    run = evaluate("phyre/TwoBallsWithin-v0", agent, env_kwargs=options, diagnose=0)
+    assert run.episodes[0]["attempts"] > 0
+
+
+def test_the_papers_dqn_is_a_resnet_18():
+    agent, _ = fitted("dqn", template("00015")[:1], 1, size="paper", batch_scenes=2)
+    weights = sum(weight.numel() for weight in agent.network.resnet.parameters())
+    assert weights == 11_176_512 + 2 * 64 * 7 * 7  # two more colours than RGB
+
+
+def test_a_resumed_training_gives_the_same_weights(monkeypatch):
+    monkeypatch.setattr(ranker, "_MINING_STARTS", 0)
+    monkeypatch.setattr(ranker, "_MINING_PERIOD", 4)
+    options = {
+        "env_kwargs": {"tasks": template("00015")[:12]},
+        "agent_kwargs": QUICK | {"width": 16, "variations": 1},
+        **{"steps": 15, "eval_every": 6, "workers": 1},
+    }
+    whole = train(WITHIN, "ranker", out="whole", **options)
+
+    def interrupted(self, step, random, original=ranker.Ranker.lessons_for):
+        if step == 9:
+            raise KeyboardInterrupt
+        return original(self, step, random)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ranker.Ranker, "lessons_for", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            train(WITHIN, "ranker", out="cut", **options)
+    assert Checkpoint("cut").config["step"] == 6
+    resumed = train(WITHIN, "ranker", out="cut", resume=True, **options)
+    assert Checkpoint(resumed.path).digest == Checkpoint(whole.path).digest
+
+
+def test_only_training_tasks_are_labelled_or_varied(monkeypatch):
+    simulated = set()
+
+    def spy(task, actions, threads):
+        simulated.add(task.id)
+        return -np.ones(len(actions))
+
+    monkeypatch.setattr(labels, "outcomes", spy)
+    monkeypatch.setattr(labels, "_read", lambda path: None)
+    monkeypatch.setattr(labels, "_write", lambda path, arrays: None)
+    monkeypatch.setattr(ranker, "_MINING_STARTS", 0)
+    settings = {"labels": 10, "width": 8, "candidates": 10, "refine": 0, "mining": 1}
+    train(CROSS, "ranker", fold=1, steps=1, eval_episodes=1, agent_kwargs=settings, out="run")
+    allowed = load_fold("ball_cross_template", 1).train
+    assert simulated == set(allowed) == set(Checkpoint("run").config["trained_on"]["cases"])
+
+
+def test_every_simulation_at_test_time_is_a_counted_attempt(monkeypatch):
+    from envs.phyre.engines.fast import KernelEngine
+
+    runs, original = [], KernelEngine.rollout
+
+    def counted(self, task, balls, **options):
+        runs.extend(balls)
+        return original(self, task, balls, **options)
+
+    monkeypatch.setattr(KernelEngine, "rollout", counted)
+    monkeypatch.delattr(KernelEngine, "statuses")
+    run = evaluate(CROSS, "ranker", pretrained=True, episodes=5, diagnose=0)
+    assert "error" not in run.summary["outcomes"]
+    assert len(runs) == sum(episode["attempts"] for episode in run.episodes)
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_shipped_checkpoint_is_small_plays_and_saw_no_test_task(path):
+    config = Checkpoint(path).config
+    assert sum(file.stat().st_size for file in path.iterdir()) < 1.5e6
+    setup = gymnasium.spec(config["env"]).kwargs["setup"]
+    assert config["trained_on"]["cases"] == list(load_fold(setup, config["fold"]).trainval)
+    options = {"fold": config["fold"], "episodes": 10, "diagnose": 0}
+    run = evaluate(config["env"], config["agent"], pretrained=True, **options)
+    assert run.summary["auccess"] > evaluate(config["env"], "sweep", **options).summary["auccess"]
+
+
+def test_the_flagship_beats_the_record_within_templates():
+    run = evaluate(WITHIN, "ranker", pretrained=True, workers=2, diagnose=0)
+    assert run.summary["auccess"] >= 0.87
+
+
+def test_a_slow_learner_needs_a_checkpoint():
+    with pytest.raises(UserError, match=r"--pretrained .* --checkpoint"):
+        evaluate(WITHIN, "ranker")
+    with pytest.raises(UserError, match=r"BallWithin-v0 fold 0, 1, 2"):
+        evaluate(WITHIN, "ranker", pretrained=True, fold=7)
+    with pytest.raises(UserError, match="another size"):
+        evaluate(WITHIN, "ranker", pretrained=True, agent_kwargs={"width": 8})
+
+
+def test_online_learning_is_marked_and_helps_on_a_new_template():
+    tasks = [task for task in load_fold("ball_cross_template", 0).test if task[:5] == "00002"][:40]
+    options = {"pretrained": True, "diagnose": 0, "env_kwargs": {"tasks": tasks}}
+    offline = evaluate(CROSS, "ranker", **options).summary
+    online = evaluate(CROSS, "ranker", agent_kwargs={"online": True}, **options).summary
+    assert (offline["online"], online["online"]) == (False, True)
+    assert online["auccess"] > offline["auccess"]
+
+
+def test_diagnostics_change_no_episode_and_draw_the_predictions():
+    options = {"pretrained": True, "episodes": 2, "videos": 1}
+    run = evaluate(WITHIN, "forward", **options)
+    figures = run.summary["diagnostics"]
+    assert 0 < figures["error_1s"] < figures["error_4s"]
+    assert (run.path / run.episodes[0]["video"]).with_suffix(".png").exists()
+    stripped = [{k: v for k, v in e.items() if k != "diagnostics"} for e in results(run)]
+    assert stripped == results(evaluate(WITHIN, "forward", diagnose=0, **options))
+
+
+def mirror_image(task):
+    bodies = [
+        dataclasses.replace(
+            body,
+            x=256 - body.x,
+            angle=-body.angle,
+            polygons=[[(-x, y) for x, y in polygon[::-1]] for polygon in body.polygons],
+        )
+        for body in task.bodies
+    ]
+    return Task(task.id, bodies, task.goal)
+
+
+@given(ball_tasks)
+def test_a_mirrored_scene_is_described_in_the_same_words(task):
+    actions = standard_actions(60)
+    balls = to_balls(actions[are_valid(obstacles_of(task), actions)].astype(float))[0]
+    layouts = [layout_of(scene_of(each)) for each in (task, mirror_image(task))]
+    both = np.array([balls, balls * (-1, 1, 1) + (256, 0, 0)]) + np.array([0.1, 0.1, 0])
+    _, features, _ = describe_balls(layouts, from_pixels(both))
+    assert np.isfinite(features).all()
+    # Ties, such as a ball right above the green one, may be broken either way.
+    assert np.isclose(features[0], features[1], atol=1e-3).mean() > 0.95
+    assert np.allclose(layouts[0].tokens, layouts[1].tokens[::-1], atol=1e-3)
+
+
+@given(st.floats(20, 236), st.floats(60, 200), st.floats(2, 20), st.floats(-0.5, 0.5))
+def test_a_drop_ends_where_the_ball_meets_the_slope(x, height, radius, angle):
+    ramp = Body.box(128, 20, 900, 2, angle=angle)
+    y = 20 + (x - 128) * np.tan(angle) + (radius + 1) / np.cos(angle)
+    task = Task("ramp", [Body(x, y + height, True, radius=radius), ramp], (0, 1))
+    if y > radius + 0.1 and y + height < 230:
+        green = layout_of(scene_of(task)).bodies[0]
+        assert green["drop"] == pytest.approx(height, abs=0.1)
+        assert green["slope"] == pytest.approx(-np.sin(angle), abs=0.01)
+
+
+@given(ball_tasks, seeds)
+def test_a_variation_keeps_the_goal_and_needs_a_ball(task, random):
+    siblings = [load_task(other) for other in template(task.template)[:30]]
+    for varied in (variations.disturb(task, random), variations.blend(task, siblings, random)):
+        assert [varied.colors[i] for i in varied.goal] == [task.colors[i] for i in task.goal]
+        assert outcomes(varied, [NO_BALL])[0] == -1
+
+
+@given(seeds, st.integers(1, 2))
+def test_refinement_climbs_and_repeats_nothing(random, balls):
+    start, peak = standard_actions(100, balls), standard_actions(101, balls)[-1]
+
+    def score(actions):
+        return -100 * np.linalg.norm(actions - peak, axis=1)
+
+    actions, logits = refine(start, score, lambda a: to_balls(a.astype(float))[1], 3, 100, random)
+    assert logits.max() > logits[:100].max()
+    assert len(set(keys_of(actions))) == len(actions)
+    assert balls == 2 or to_balls(mutate(start, 200, random).astype(float))[1].all()
+
+
+def test_soap_fits_a_badly_scaled_problem_sooner_than_adam():
+    def final_loss(make_step):
+        torch.manual_seed(0)
+        inputs = torch.randn(256, 20) @ torch.diag(torch.logspace(0, -2, 20))
+        inputs = inputs @ torch.linalg.qr(torch.randn(20, 20))[0]
+        targets, network = inputs @ torch.randn(20, 4), torch.nn.Linear(20, 4)
+        step = make_step(network)
+        for _ in range(300):
+            network.zero_grad()
+            (loss := (network(inputs) - targets).square().mean()).backward()
+            step()
+        return loss.item()
+
+    def soap(network):
+        optimizer = Soap(network, 0)
+        return lambda: optimizer.step(0.02)
+
+    assert final_loss(soap) < final_loss(lambda n: torch.optim.Adam(n.parameters(), 0.02).step) / 5
