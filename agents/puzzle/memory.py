@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -21,6 +21,8 @@ class Memory(PuzzleAgent):
     Args:
         actions: How many of the standard list to rank.
     """
+
+    env_kwargs: ClassVar = {"verdict_only": True}
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ from envs.phyre.rules import (
     Status,
 )
 from envs.phyre.scoring import auccess
-from envs.phyre.simulation import TaskSource, load_task, rollout
+from envs.phyre.simulation import TaskSource, load_task, outcomes, rollout
 from envs.phyre.task import Task, template_of
 
 PATH_STRIDE = 10  # steps between the points of a path
@@ -74,6 +74,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         engine: str = "fast",
         max_attempts: int = MAX_ATTEMPTS,
         max_invalid: int = 2000,
+        verdict_only: bool = False,
         paths: bool = False,
         frame_stride: int = 0,
         tasks: TaskSource | Sequence[TaskSource] | None = None,
@@ -89,7 +90,8 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         check_choice("value of paths", paths, (True, False))
         if frame_stride != 0:
             check_integer("frame_stride", frame_stride, PATH_STRIDE, MAX_STEPS)
-        self._frame_stride = frame_stride
+        check_choice("value of verdict_only", verdict_only, (True, False))
+        self._frame_stride, self._verdict_only = frame_stride, verdict_only
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self._engine_version = get_engine(engine).version
@@ -150,34 +152,24 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         task, action = self.task, self._checked(action)
         if any(self._ending()):
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
-        stride = PATH_STRIDE if self._paths else 0
-        motion = rollout(task, action, stride=stride, contacts=False, engine=self.engine)
-        if motion is None:
-            motion, status = self._unmoved, Status.INVALID
+        if self._verdict_only and not (self._paths or self._frame_stride):
+            status, shown = Status(outcomes(task, [action], threads=1, engine=self.engine)[0]), {}
+        else:
+            status, shown = self._watch(action)
+        if status == Status.INVALID:
             self._invalid += 1
         else:
-            status, self._last_valid_action = motion.status, action
-            self._attempts += 1
+            self._attempts, self._last_valid_action = self._attempts + 1, action
         self._last_status = status
 
         solved, exhausted = self._ending()
-        distance = motion.goal_distance
-        info = self._info(solved)
-        info.update(status=int(status), goal_distance=distance, longest_touch=motion.longest_touch)
-        if self._paths:
-            info["paths"] = self._padded_paths(motion)
-        if self._frame_stride:
-            filmed = rollout(
-                task, action, stride=self._frame_stride, contacts=False, engine=self.engine
-            )
-            frames = -(-MAX_STEPS // self._frame_stride)
-            info |= observations.encode_motion(filmed or motion, frames, self._rows, self._balls)
+        info = self._info(solved) | {"status": int(status), **shown}
         self._recent[1:] = self._recent[:-1]
         self._recent[0, : len(action)] = np.fmin(np.fmax(action, 0), 1)
         self._recent[0, len(action) :] = (
             status,
-            min(distance / SCENE_SIZE, 1),
-            motion.longest_touch / STEPS_TO_SOLVE,
+            min(info.get("goal_distance", 0) / SCENE_SIZE, 1),
+            info.get("longest_touch", 0) / STEPS_TO_SOLVE,
             self._attempts / self._max_attempts,
         )
         return self._observation(), float(solved), solved, exhausted, info
@@ -256,6 +248,22 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         raise UserError(
             f"An action here is {3 * self._balls} numbers (x, y and radius per ball), not {action!r}."
         )
+
+    def _watch(self, action: np.ndarray) -> tuple[Status, dict[str, Any]]:
+        """An attempt's status, and what else it showed."""
+        played = functools.partial(rollout, self.task, action, contacts=False, engine=self.engine)
+        valid = played(stride=PATH_STRIDE if self._paths else 0)
+        motion = valid or self._unmoved
+        shown: dict[str, Any] = {
+            "goal_distance": motion.goal_distance,
+            "longest_touch": motion.longest_touch,
+        }
+        if self._paths:
+            shown["paths"] = self._padded_paths(motion)
+        if self._frame_stride:
+            filmed, frames = played(stride=self._frame_stride), -(-MAX_STEPS // self._frame_stride)
+            shown |= observations.encode_motion(filmed or motion, frames, self._rows, self._balls)
+        return motion.status if valid else Status.INVALID, shown
 
     def _ending(self) -> tuple[bool, bool]:
         solved = self._last_status == Status.SOLVED

@@ -132,3 +132,22 @@ def test_solutions_of_other_splits_are_refused():
 def test_bad_keywords_are_refused(kwargs, message):
     with pytest.raises(UserError, match=message):
         gymnasium.make("phyre/BallWithin-v0", **kwargs)
+
+
+def test_verdict_only_changes_no_status():
+    full, quick = (gymnasium.make("phyre/BallWithin-v0", verdict_only=v) for v in (False, True))
+    statuses = set()
+    for seed in range(5):
+        assert full.reset(seed=seed)[1] == quick.reset(seed=seed)[1]
+        solution = full.unwrapped.solutions(full.unwrapped.task.id)[0]
+        for action in [NO_BALL, *np.random.default_rng(seed).random((20, 3)), solution]:
+            (_, *ending, info), (_, *quick_ending, quick_info) = (
+                full.step(action),
+                quick.step(action),
+            )
+            del info["goal_distance"], info["longest_touch"]
+            assert (ending, info) == (quick_ending, quick_info)
+            statuses.add(info["status"])
+            if ending[1]:
+                break
+    assert statuses == {-1, 0, 1}

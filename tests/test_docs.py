@@ -1,0 +1,44 @@
+"""The examples in the README and the manual run as written."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from envs.phyre import load_task
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(code, id=f"{page.stem}-{index}")
+        for page in PAGES
+        for index, code in enumerate(re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S))
+    ]
+
+
+@pytest.mark.usefixtures("empty_tables")
+@pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_raise_nothing(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {"__name__": "example"})
+    assert '"error"' not in "".join(log.read_text() for log in tmp_path.rglob("episodes.jsonl"))
+
+
+@pytest.mark.parametrize("code", blocks("json"))
+def test_json_examples_are_tasks(code):
+    assert load_task(json.loads(code)).goal == (0, 1)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w ]", "", h).lower().replace(" ", "-") for h in headings]
