@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image, ImageOps, ImageSequence
 
 from runners import evaluate
 
@@ -40,7 +40,7 @@ def _frames(path: Path) -> list[np.ndarray]:
     frames = []
     with Image.open(path) as video:
         for frame in ImageSequence.Iterator(video):
-            framed = np.pad(frame.convert("RGB"), ((2, 2), (2, 2), (0, 0)), constant_values=190)
+            framed = np.array(ImageOps.expand(frame.convert("RGB"), 2, "silver"))
             frames += [framed] * frame.info["duration"]
     return frames
 

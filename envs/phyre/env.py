@@ -152,8 +152,9 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         task, action = self.task, self._checked(action)
         if any(self._ending()):
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
+        shown: dict[str, Any] = {}
         if self._verdict_only and not (self._paths or self._frame_stride):
-            status, shown = Status(outcomes(task, [action], threads=1, engine=self.engine)[0]), {}
+            status = Status(outcomes(task, [action], threads=1, engine=self.engine)[0])
         else:
             status, shown = self._watch(action)
         if status == Status.INVALID:
