@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from envs import UserError
 from runners import Run, evaluate
-from runners.evaluation import AllEpisodesFailed
+from runners.playing import AllEpisodesFailed
 from tests.runners.toys import COUNTDOWN, Counter, OnlyActs, Tenfold, Trouble, results
 
 BALL = "phyre/BallWithin-v0"
