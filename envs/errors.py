@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 __all__ = ["UserError"]
 
-_LISTED_IN_FULL = 12
+_LISTED_IN_FULL = 20
 
 
 class UserError(ValueError):

@@ -59,6 +59,7 @@ def _storage(content: bytes) -> Any:
 
 _STAND_INS = {
     "builtins.getattr": lambda *_: None,
+    "builtins.set": set,
     "mjrl.policies.gaussian_mlp.MLP": _Attributes,
     "mjrl.utils.fc_network.FCNetwork": _Attributes,
     "torch._C._VariableFunctions": None,

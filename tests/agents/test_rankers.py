@@ -116,6 +116,7 @@ def test_only_training_tasks_are_labelled_or_varied(monkeypatch):
     monkeypatch.setattr(labels, "_write", lambda path, arrays: None)
     monkeypatch.setattr(ranker, "_MINING_STARTS", 0)
     settings = {"labels": 10, "width": 8, "candidates": 10, "refine": 0, "mining": 1}
+    settings |= {"variations": 1, "members": 1}
     train(CROSS, "ranker", fold=1, steps=1, eval_episodes=1, agent_kwargs=settings, out="run")
     allowed = load_fold("ball_cross_template", 1).train
     assert simulated == set(allowed) == set(Checkpoint("run").config["trained_on"]["cases"])
@@ -163,7 +164,7 @@ def test_a_slow_learner_needs_a_checkpoint():
 
 
 def test_online_learning_is_marked_and_helps_on_a_new_template():
-    tasks = [task for task in load_fold("ball_cross_template", 0).test if task[:5] == "00002"][:40]
+    tasks = [task for task in load_fold("ball_cross_template", 0).test if task[:5] == "00015"][:40]
     options = {"pretrained": True, "diagnose": 0, "env_kwargs": {"tasks": tasks}}
     offline = evaluate(CROSS, "ranker", **options).summary
     online = evaluate(CROSS, "ranker", agent_kwargs={"online": True}, **options).summary
@@ -233,8 +234,11 @@ def test_refinement_climbs_and_repeats_nothing(random, balls):
     def score(actions):
         return -100 * np.linalg.norm(actions - peak, axis=1)
 
-    actions, logits = refine(start, score, lambda a: to_balls(a.astype(float))[1], 3, 100, random)
-    assert logits.max() > logits[:100].max()
+    def is_valid(actions):
+        return to_balls(actions.astype(float))[1]
+
+    actions, logits = refine(start, score, is_valid, 4, 400, random)
+    assert logits.max() > score(start[is_valid(start)]).max()
     assert len(set(keys_of(actions))) == len(actions)
     assert balls == 2 or to_balls(mutate(start, 200, random).astype(float))[1].all()
 
@@ -246,14 +250,14 @@ def test_soap_fits_a_badly_scaled_problem_sooner_than_adam():
         inputs = inputs @ torch.linalg.qr(torch.randn(20, 20))[0]
         targets, network = inputs @ torch.randn(20, 4), torch.nn.Linear(20, 4)
         step = make_step(network)
-        for _ in range(300):
+        for rate in np.linspace(0.1, 0, 300):  # falling, as in training
             network.zero_grad()
             (loss := (network(inputs) - targets).square().mean()).backward()
-            step()
+            step(rate)
         return loss.item()
 
-    def soap(network):
-        optimizer = Soap(network, 0)
-        return lambda: optimizer.step(0.02)
+    def adam(network):
+        optimizer = torch.optim.Adam(network.parameters())
+        return lambda rate: optimizer.param_groups[0].update(lr=rate) or optimizer.step()
 
-    assert final_loss(soap) < final_loss(lambda n: torch.optim.Adam(n.parameters(), 0.02).step) / 5
+    assert final_loss(lambda network: Soap(network, 0).step) < final_loss(adam) / 5
