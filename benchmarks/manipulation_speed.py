@@ -1,5 +1,7 @@
 """Frames and steps a second on one core. Run it with MUJOCO_GL=osmesa, on a quiet Linux machine."""
 
+import functools
+import itertools
 import os
 import time
 from collections.abc import Callable
@@ -15,7 +17,7 @@ from envs.manipulation.shapes import SceneShapes
 from envs.render.renderer import Renderer
 
 _SIZE = 64
-_SECONDS, _ROUNDS = 0.5, 5
+_SECONDS, _ROUNDS, _EPISODES = 0.25, 5, 5
 
 
 def main() -> None:
@@ -24,6 +26,8 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for env_id in ("manip/Pick-v0", "manip/Push-v0", "manip/Bowl-v0", "adroit/Door-v0"):
         work = [*_drawing(env_id), _stepping(env_id, "pixels"), _stepping(env_id, "state")]
+        if work[1]().std() < 10:
+            raise RuntimeError("GL drew nothing.")
         ours, gl, pixels, state = np.median([list(map(_rate, work)) for _ in range(_ROUNDS)], 0)
         print(
             f"| `{env_id}` | {ours:,.0f} | {gl:,.0f} | {ours / gl:.1f} | {pixels:,.0f} | {state:,.0f} |"
@@ -44,15 +48,22 @@ def _drawing(env_id: str) -> tuple[Callable[[], Any], Callable[[], Any]]:
 
 
 def _stepping(env_id: str, obs_mode: str) -> Callable[[], None]:
-    """The expert plays, so that there are contacts. Its own time and the resets are included."""
+    """It replays the expert's episodes, so that there are contacts. Resets are included."""
     env = gymnasium.make(env_id, obs_mode=obs_mode, image_size=_SIZE)
     expert = registry.make_agent(registry.find_agent("scripted"), env, {})
-    expert.env = env
-    expert.reset(seed=0, info=env.reset(seed=0)[1])
+    expert.env, calls = env, list[Callable[[], Any]]()
+    for seed in range(_EPISODES):
+        calls.append(functools.partial(env.reset, seed=seed))
+        expert.reset(seed=seed, info=calls[-1]()[1])
+        ended = False
+        while not ended:
+            calls.append(functools.partial(env.step, expert.act(None)))
+            ended = any(calls[-1]()[2:4])
+    replay = itertools.cycle(calls)
 
     def step() -> None:
-        if any(env.step(expert.act(None))[2:4]):
-            env.reset()
+        if len(next(replay)()) == 2:  # a reset is no step
+            next(replay)()
 
     return step
 

@@ -1,6 +1,7 @@
 """MuJoCo's own renderer, for those who have GL."""
 
 import math
+import weakref
 from typing import Any
 
 import mujoco
@@ -26,6 +27,7 @@ class GlRenderer:
                 f"MuJoCo found no GL ({error}). Set MUJOCO_GL to egl or osmesa and install that "
                 "library, or use renderer=cpu."
             ) from None
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self.scene, self._options = mujoco.MjvScene(model, _MAX_GEOMS), mujoco.MjvOption()
         x, y, z = np.subtract(camera.target, camera.position)
@@ -46,7 +48,8 @@ class GlRenderer:
         mujoco.mjr_readPixels(image, None, viewport, self._context)
         return image[::-1].copy()
 
-    def close(self) -> None:
-        self._gl.make_current()  # or this would free the buffers of another env
-        self._context.free()
-        self._gl.free()
+
+def _free(gl: Any, context: Any) -> None:
+    gl.make_current()  # or this would free the buffers of another env
+    context.free()
+    gl.free()

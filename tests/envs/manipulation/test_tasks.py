@@ -165,13 +165,15 @@ def test_dropping_the_pen_ends_the_episode():
 
 def test_gl_is_an_option_and_its_absence_is_explained():
     script = """
-import gymnasium, envs
+import gc, gymnasium, envs
 make = lambda: gymnasium.make("manip/Bowl-v0", obs_mode="pixels", mask=True, renderer="gl")
 try:
-    first, second = make(), make()
+    closed, dropped, second = make(), make(), make()
 except envs.UserError as error:
     raise SystemExit(str(error))
-first.close()
+closed.close()
+del dropped
+gc.collect()
 seen = second.reset(seed=0)[0]
 red, _, blue = seen["pixels"][seen["mask"] == 2].mean(0)
 assert red > 2 * blue
