@@ -38,7 +38,8 @@ def _drawing(env_id: str) -> tuple[Callable[[], Any], Callable[[], Any]]:
     """Ours has its shadows. GL has no shadows, reflections or multisampling."""
     env: Any = gymnasium.make(env_id).unwrapped
     env.reset(seed=0)
-    shapes, ours = SceneShapes(env.model, env.visible_parts()), Renderer(env.camera, _SIZE)
+    shapes = SceneShapes(env.model, env.visible_parts())
+    ours = Renderer(env.camera, _SIZE, fixed=shapes.fixed)
     shapes.resize()
     env.model.vis.quality.offsamples = 0
     gl = GlRenderer(env.model, env.camera, _SIZE)

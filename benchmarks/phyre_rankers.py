@@ -49,7 +49,6 @@ _DIAGNOSED = 150  # cases, shared between the folds
 _PROTOCOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "official": ("BallWithin", {"env_kwargs": {"engine": "official"}}),
     "no-recall": ("BallWithin", {"agent_kwargs": {"recall": 0}}),
-    "no-recall-two": ("TwoBallsWithin", {"agent_kwargs": {"recall": 0}}),
 }
 
 

@@ -69,7 +69,9 @@ class AdroitEnv(ManipulationEnv):
                 parts.append((geom, _SKIN, ROBOT))
             elif body in self.colors:
                 parts.append((geom, *self.colors[body]))
-            elif geom.type[0] == mujoco.mjtGeom.mjGEOM_BOX.value:
+            elif (
+                body == "table" and geom.type[0] == mujoco.mjtGeom.mjGEOM_BOX.value
+            ):  # not its legs
                 parts.append((geom, _TABLE, BACKGROUND))
         return parts
 

@@ -171,8 +171,8 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         before = set(vars(self))
         self.model, self.data = self.load_physics()
         self._shapes = SceneShapes(self.model, self.visible_parts())
-        self._eye = Renderer(self.camera, self._image_size)
-        self._video = Renderer(self.camera, _VIDEO_SIZE, _VIDEO_SAMPLES)
+        self._eye = Renderer(self.camera, self._image_size, fixed=self._shapes.fixed)
+        self._video = Renderer(self.camera, _VIDEO_SIZE, _VIDEO_SAMPLES, self._shapes.fixed)
         self._gl: dict[int, GlRenderer] = {}
         self._assembled = {"_assembled", *vars(self)} - before
 

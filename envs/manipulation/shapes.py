@@ -23,13 +23,14 @@ Color = tuple[float, float, float, float]
 
 
 class SceneShapes:
-    """Each part is a geom or site of the model, with its colour and its label."""
+    """Each part is a geom or site of the model, with its colour and label. The background is fixed."""
 
     def __init__(self, model: Any, parts: Sequence[tuple[Any, Color, int]]) -> None:
         def is_site(element: Any) -> bool:
             return not hasattr(element, "contype")
 
-        parts = sorted(parts, key=lambda part: is_site(part[0]))
+        parts = sorted(parts, key=lambda part: (is_site(part[0]), part[2] != BACKGROUND))
+        self.fixed = sum(label == BACKGROUND for _, _, label in parts)
         self._geoms = np.array([part.id for part, _, _ in parts if not is_site(part)], int)
         self._sites = np.array([part.id for part, _, _ in parts if is_site(part)], int)
         self._model, self._shapes = model, np.zeros(len(parts), scene.SHAPE)

@@ -23,20 +23,43 @@ _FLOOR = 1e-6  # shadows fall no lower, so that a table at z = 0 casts none
 _NEAR = 1e-3  # a corner that is closer to the camera's plane may be anywhere in the image
 
 
-@cached_under(source_hash(*Path(__file__).parent.glob("*.py")))
-def draw(shapes: np.ndarray, view: View, pixels: np.ndarray, image: np.ndarray) -> None:
-    """Fills `pixels`, which describe the opaque shapes, and `image`."""
+_entry_point = cached_under(source_hash(*Path(__file__).parent.glob("*.py")))
+
+
+@_entry_point
+def draw_scenery(shapes: np.ndarray, view: View, pixels: np.ndarray, images: np.ndarray) -> None:
+    """Draws shapes that never move into `pixels`, and into `images`: all in shadow, and all lit."""
     size = len(pixels)
-    for row in range(size):
-        for column in range(size):
-            pixel = pixels[row, column]
-            pixel.depth, pixel.shape, pixel.lit = MISS, NOTHING, 1
     for index in range(len(shapes)):
+        _cast(shapes[index], index, view, pixels)
+    for row in range(size):
+        backdrop = along(_BACKDROP_TOP, along(_BACKDROP_BOTTOM, _BACKDROP_TOP, -1.0), row / size)
+        for column in range(size):
+            for lit in range(2):
+                color, pixel = backdrop, pixels[row, column]
+                if pixel.shape != NOTHING:
+                    point = along(view.origin, _ray(view, row, column, size), pixel.depth)
+                    color = _color_at(shapes[pixel.shape], point, view, lit)
+                for channel in range(3):
+                    images[lit, row, column, channel] = 255 * min(color[channel], 1.0)
+
+
+@_entry_point
+def draw(
+    shapes: np.ndarray,
+    fixed: int,
+    view: View,
+    shadowed: np.ndarray,
+    pixels: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    """Adds all but the first `fixed` shapes to the scenery's `pixels` and lit `image`."""
+    for index in range(fixed, len(shapes)):
         if shapes[index].opacity == 1:
             _cast(shapes[index], index, view, pixels)
     for index in range(len(shapes)):
         _cast_shadow(shapes[index], index, view, pixels)
-    _shade(shapes, view, pixels, image)
+    _shade(shapes, fixed, view, shadowed, pixels, image)
     for index in range(len(shapes)):
         if shapes[index].opacity < 1:
             _blend(shapes[index], view, pixels, image)
@@ -70,17 +93,26 @@ def _cast_shadow(shape: Any, index: int, view: View, pixels: np.ndarray) -> None
 
 
 @compiled
-def _shade(shapes: np.ndarray, view: View, pixels: np.ndarray, image: np.ndarray) -> None:
+def _shade(
+    shapes: np.ndarray,
+    fixed: int,
+    view: View,
+    shadowed: np.ndarray,
+    pixels: np.ndarray,
+    image: np.ndarray,
+) -> None:
     size = len(pixels)
     for row in range(size):
-        backdrop = along(_BACKDROP_TOP, along(_BACKDROP_BOTTOM, _BACKDROP_TOP, -1.0), row / size)
         for column in range(size):
-            color, pixel = backdrop, pixels[row, column]
-            if pixel.shape != NOTHING:
+            pixel = pixels[row, column]
+            if pixel.shape >= fixed:
                 point = along(view.origin, _ray(view, row, column, size), pixel.depth)
                 color = _color_at(shapes[pixel.shape], point, view, pixel.lit)
-            for channel in range(3):
-                image[row, column, channel] = 255 * min(color[channel], 1.0)
+                for channel in range(3):
+                    image[row, column, channel] = 255 * min(color[channel], 1.0)
+            elif not pixel.lit:
+                for channel in range(3):
+                    image[row, column, channel] = shadowed[row, column, channel]
 
 
 @compiled

@@ -3,22 +3,32 @@
 import numpy as np
 from PIL import Image
 
-from envs.render.passes import PIXEL, draw
+from envs.render.passes import NOTHING, PIXEL, draw, draw_scenery
 from envs.render.scene import Camera
 
 FAR = 10.0  # the depth of the backdrop, in metres
 
 
 class Renderer:
-    """Each pixel of the square image is the mean of `samples` x `samples` rays."""
+    """Each pixel of the square image is the mean of `samples` x `samples` rays.
 
-    def __init__(self, camera: Camera, size: int, samples: int = 1) -> None:
-        self._view, self._samples = camera.view(), samples
+    The first `fixed` shapes must be opaque and never change. They are drawn only once.
+    """
+
+    def __init__(self, camera: Camera, size: int, samples: int = 1, fixed: int = 0) -> None:
+        self._view, self._samples, self._fixed = camera.view(), samples, fixed
         self._pixels = np.empty((size * samples, size * samples), PIXEL)
+        self._scenery: np.ndarray | None = None
 
     def image(self, shapes: np.ndarray) -> np.ndarray:
-        image = np.empty((*self._pixels.shape, 3), np.uint8)
-        draw(shapes, self._view, self._pixels, image)
+        if self._scenery is None:
+            self._pixels[:] = np.inf, NOTHING, 1
+            self._scenery_images = np.empty((2, *self._pixels.shape, 3), np.uint8)
+            draw_scenery(shapes[: self._fixed], self._view, self._pixels, self._scenery_images)
+            self._scenery = self._pixels.view(np.uint8).copy()  # bytes copy faster than records
+        self._pixels.view(np.uint8)[:] = self._scenery
+        shadowed, image = self._scenery_images[0], self._scenery_images[1].copy()
+        draw(shapes, self._fixed, self._view, shadowed, self._pixels, image)
         self._labels = shapes["label"]
         if self._samples == 1:
             return image

@@ -65,3 +65,11 @@ def test_a_translucent_body_tints_what_is_behind_it_and_hides_nothing():
     red, green, _ = image[16, 16].astype(int)
     assert 50 < green < red - 50
     assert (renderer.mask() == 1).all()
+
+
+def test_drawing_the_fixed_shapes_once_changes_no_pixel():
+    plain, quick = Renderer(ABOVE, 32), Renderer(ABOVE, 32, fixed=1)
+    for height in (0.5, 0.1):
+        shapes = scene(FLOOR + f'<geom size="0.15" pos="0 0 {height}"/>', [GRAY, RED])[2]
+        assert np.array_equal(plain.image(shapes), quick.image(shapes))
+        assert np.array_equal(plain.depth(), quick.depth())
