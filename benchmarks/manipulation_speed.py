@@ -26,7 +26,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for env_id in ("manip/Pick-v0", "manip/Push-v0", "manip/Bowl-v0", "adroit/Door-v0"):
         work = [*_drawing(env_id), _stepping(env_id, "pixels"), _stepping(env_id, "state")]
-        if work[1]().std() < 10:
+        if np.std(np.asarray(work[1]())) < 10:
             raise RuntimeError("GL drew nothing.")
         ours, gl, pixels, state = np.median([list(map(_rate, work)) for _ in range(_ROUNDS)], 0)
         print(
