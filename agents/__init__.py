@@ -2,8 +2,8 @@
 
 import pkgutil
 
-from agents.base import Agent, Step, TrainingData
+from agents.base import Agent, BatchedAgent, Step, TrainingData
 
-__all__ = ["Agent", "Step", "TrainingData"]
+__all__ = ["Agent", "BatchedAgent", "Step", "TrainingData"]
 
 __path__ = pkgutil.extend_path(__path__, __name__)  # as in `envs`

@@ -1,6 +1,6 @@
 """The interface between an agent and the runners."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -63,6 +63,8 @@ class Agent:
     """Which of them it has no use for."""
     online: bool = False
     """Whether it learns across episodes. If so, its cases run in order, and it is marked."""
+    sample: bool
+    """Optional. An agent that has it can draw its actions, and `--sample` sets it."""
     env: gymnasium.Env
     notes: Mapping[str, Any]
     """Optional. Figures on the last `act`, which `--log-steps` and `runners.collect` can store."""
@@ -79,3 +81,29 @@ class Agent:
 
     def observe(self, step: Step) -> None:
         """Sees the result of the last action."""
+
+
+class BatchedAgent(Agent):
+    """Acts in several episodes at once, for `--num-envs`. It keeps each one's state under its slot."""
+
+    slots: ClassVar[int | None] = None
+    """The most that it can serve. At 1, it is played through `reset`, `act` and `observe`."""
+
+    def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
+        """Starts an episode, and forgets the slot's last one."""
+
+    def act_batch(self, slots: Sequence[int], observations: Sequence[Any]) -> Sequence[Any]:
+        """An action for each. Slots that have no case left are not among them."""
+        raise NotImplementedError
+
+    def observe_slot(self, slot: int, step: Step) -> None:
+        """Sees the result of the slot's last action."""
+
+    def reset(self, *, seed: int, info: dict[str, Any]) -> None:
+        self.reset_slot(0, seed=seed, info=info)
+
+    def act(self, observation: Any) -> Any:
+        return self.act_batch([0], [observation])[0]
+
+    def observe(self, step: Step) -> None:
+        self.observe_slot(0, step)

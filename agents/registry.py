@@ -21,9 +21,13 @@ AGENTS = {
     "forward": "agents.puzzle.rankers.forward:Forward",
     "oracle": "agents.puzzle.oracle:Oracle",
     "scripted": "agents.control.scripted:Scripted",
+    "cem": "agents.control.cem:CrossEntropyPlanner",
     "bc": "agents.control.bc:BehaviorCloning",
     "sac": "agents.control.sb3:Sac",
+    "drq": "agents.control.drq:DrQ",
     "ppo": "agents.control.sb3:Ppo",
+    "recurrent-ppo": "agents.control.recurrent_ppo:RecurrentPpo",
+    "sb3": "agents.control.sb3_archive:Archived",
     "residual": "agents.control.residual:Residual",
 }
 _SPACES = 2  # leading parameters of a constructor

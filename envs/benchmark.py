@@ -2,6 +2,7 @@
 
 In `env.metadata`:
     scores: Keys of the last `info` whose means lead the summary. An episode without one scores 0.
+    curves: `reward`, or keys of `info`, that are stored at every step and plotted.
 
 In `info`:
     is_success: Whether the episode succeeded.
@@ -39,6 +40,15 @@ class Diagnosable(Protocol):
 
     def diagnose(self, agent: Any, picture: Path | None) -> dict[str, float]:
         """Figures on the case that was just played; none for an agent that it cannot question."""
+
+
+@runtime_checkable
+class Restorable(Protocol):
+    """An env that a planner can try actions on. A copy whose `blind` is set may skip observations."""
+
+    def get_state(self) -> Any: ...
+
+    def set_state(self, state: Any) -> Any: ...
 
 
 @runtime_checkable

@@ -41,19 +41,21 @@ class Residual(Sac):
     """The correction starts at zero. SAC learns it from the reward, or it is fitted to demonstrations.
 
     Args:
-        scale, hold: As for `ResidualEnv`. A step of training is one decision.
+        scale, hold, until_success: As for `ResidualEnv`. A step of training is one decision.
         horizon: Env steps after which a training episode is cut, or 0 for the env's own limit.
         exploration: The residual's standard deviation at the start.
         actor_pace: The actor's learning rate, as a share of the critic's.
     """
 
     algorithm: ClassVar[Any] = _CautiousSAC
+    slots: ClassVar = 1
     needs: ClassVar = ("base",)
     ignores: ClassVar = ()
 
     scale: float = 1.0
     hold: int = 1
     horizon: int = 0
+    until_success: bool = True
     exploration: float = 0.3
     actor_pace: float = 0.3
     gamma: float = 0.95
@@ -81,6 +83,7 @@ class Residual(Sac):
         return model
 
     def reset(self, *, seed: int, info: dict[str, Any]) -> None:
+        super().reset(seed=seed, info=info)
         self._base.reset(self.env if self.privileged else None, seed, info)
         self._steps = 0
 
@@ -103,7 +106,7 @@ class Residual(Sac):
                 self._stand_on(FrozenBase(data.base, env, self.scale))
             if data.demos is None:
                 cut = gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
-                learning = ResidualEnv(cut, self._base, hold=self.hold, until_success=True)
+                learning = ResidualEnv(cut, self._base, hold=self.hold, until_success=self.until_success)
                 self.reinforce(learning, data, on_progress)
             else:
                 self._imitate(*self._corrections(env, data.demos), data, on_progress)

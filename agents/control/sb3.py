@@ -13,31 +13,35 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
 
-from agents.base import Agent, OnProgress, TrainingData
+from agents.base import OnProgress, TrainingData
 from agents.control import sb3_state
+from agents.control.points import with_point_features
+from agents.control.sb3_player import Sb3Player
 from agents.control.senses import is_image
 from agents.networks import RESUME, find_device, required_steps, torch_threads
 from agents.tensors import WEIGHTS, load_arrays, save_arrays
 from envs.errors import UserError, check_integer, check_number
 from envs.progress import notify
 
-_LEAST_IMAGE_SIZE = 36  # of its default CNN
 _LEAST_VARIANCE = 1e-4  # of an input, so that a near-constant one is not blown up
 
 
 @dataclass(eq=False)
-class Sb3Agent(Agent):
-    """Its steps are env steps. It plays its policy's mean action.
+class Sb3Agent(Sb3Player):
+    """Its steps are env steps.
 
     Args:
         width: Of the two hidden layers.
         normalize: Whether to scale all but images by running statistics, which training alone updates.
+        points: For an observation of xyz points: the distance at which to compare them, or 0.
         options: Further keywords for the algorithm, such as {"tau": 0.01}.
     """
 
     fits_in_seconds: ClassVar[bool] = False
     ignores: ClassVar[tuple[str, ...]] = ("demos", "base")
     algorithm: ClassVar[Any]
+    policy_suffix: ClassVar[str] = "Policy"
+    least_image_size: ClassVar[int] = 36  # of the default CNN
 
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
@@ -47,6 +51,7 @@ class Sb3Agent(Agent):
     gamma: float = 0.99
     batch_size: int = 256
     normalize: bool = True
+    points: float = 0.0
     options: dict[str, Any] | None = None
     device: str = "auto"
 
@@ -55,6 +60,7 @@ class Sb3Agent(Agent):
         check_integer("batch_size", self.batch_size, 2, 65_536)
         check_number("learning_rate", self.learning_rate, 0, 1)
         check_number("gamma", self.gamma, 0, 1)
+        check_number("points", self.points, 0, 1e6)
         self._model: Any = None  # while fitting
         self._resumed: dict[str, np.ndarray] = {}
         self.prepare_to_act()
@@ -63,11 +69,18 @@ class Sb3Agent(Agent):
         """The algorithm's own keywords."""
         raise NotImplementedError
 
+    def network_settings(self) -> dict[str, Any]:
+        """Further keywords for its policy."""
+        return {}
+
     def prepare_to_act(self) -> None:
         self.build(Spaces(self.observation_space, self.action_space), training=False)
 
     def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
         """A new model, whose policy the agent then plays."""
+        if self.points:
+            env = with_point_features(env, self.points)
+            self.prepared = env.func  # type: ignore[attr-defined]
         space = env.observation_space
         parts: dict[str, Any] = (
             dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
@@ -75,14 +88,15 @@ class Sb3Agent(Agent):
         keys = [k for k, s in parts.items() if isinstance(s, spaces.Box) and s.dtype.kind == "f"]
         name = "MultiInput" if "" not in parts else "Cnn" if is_image(space) else "Mlp"
         if any(
-            is_image(part) and min(part.shape[:2]) < _LEAST_IMAGE_SIZE for part in parts.values()
+            is_image(part) and min(part.shape[:2]) < self.least_image_size for part in parts.values()
         ):
-            raise UserError(f"This agent needs an image_size of at least {_LEAST_IMAGE_SIZE}.")
+            raise UserError(f"This agent needs an image_size of at least {self.least_image_size}.")
+        network = {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}}
         keywords = {
             "learning_rate": self.learning_rate,
             "gamma": self.gamma,
             "batch_size": self.batch_size,
-            "policy_kwargs": {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}},
+            "policy_kwargs": network | self.network_settings(),
         } | self.settings(space, training=training)
         try:
             vector: VecEnv = DummyVecEnv([lambda: Monitor(env)])
@@ -96,20 +110,14 @@ class Sb3Agent(Agent):
                 epsilon=_LEAST_VARIANCE,
             )
             keywords |= {"seed": seed, "device": find_device(self.device), **(self.options or {})}
-            model = self.algorithm(f"{name}Policy", self.normalizer, **keywords)
+            model = self.algorithm(name + self.policy_suffix, self.normalizer, **keywords)
         except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
             raise UserError(
                 f"Stable-Baselines3 refuses this env or these options: {error}"
             ) from error
         model.set_logger(Logger(None, []))
-        self.policy = model.policy
+        self.adopt(model.policy)
         return model
-
-    def act(self, observation: Any) -> Any:
-        action, _ = self.policy.predict(
-            self.normalizer.normalize_obs(observation), deterministic=True
-        )
-        return action[()]  # a discrete one as a number
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with data.make_env() as env, torch_threads(data.threads):

@@ -1,23 +1,34 @@
 """Experts that read the simulator's true state."""
 
-from collections.abc import Callable
+import inspect
+import itertools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from agents.base import Agent
-from agents.control import tabletop_experts
 from agents.control.dapg import DapgPolicy
-from agents.control.door_expert import open_door
 from envs.errors import UserError
-from envs.manipulation import adroit, tabletop
+from envs.keywords import load_class
 
-_EXPERTS: dict[type, Callable[[Any], np.ndarray]] = {
-    tabletop.Pick: tabletop_experts.pick,
-    tabletop.Push: tabletop_experts.push,
-    tabletop.Bowl: tabletop_experts.bowl,
-    adroit.Door: open_door,
+# By the class of the env, or of its task. They are named, so that only the one in use is imported.
+_EXPERTS = {
+    "Pick": "tabletop_experts:pick",
+    "Push": "tabletop_experts:push",
+    "Bowl": "tabletop_experts:bowl",
+    "Door": "door_expert:open_door",
+    "PassWater": "water_experts:carry",
+    "PourWater": "water_experts:pour",
+    "PourWaterAmount": "water_experts:pour_amount",
+    "RopeFlatten": "picker_experts:straighten",
+    "RopeConfiguration": "picker_experts:spell",
+    "ClothFlatten": "picker_experts:flatten",
+    "ClothFold": "picker_experts:fold",
+    "ClothFoldCrumpled": "picker_experts:gather",
+    "ClothFoldDrop": "picker_experts:fold_in_the_air",
+    "ClothDrop": "picker_experts:lay_down",
 }
 
 
@@ -31,25 +42,33 @@ class Scripted(Agent):
         self._policy = DapgPolicy(path)
 
     def reset(self, *, seed: int, info: dict[str, Any]) -> None:
-        env = self.env.unwrapped
-        if self._policy is None:
-            if not (experts := [_EXPERTS[kind] for kind in type(env).__mro__ if kind in _EXPERTS]):
-                raise UserError(
-                    "There are scripts for the manip/ envs and adroit/Door-v0. For the rest of "
-                    "Adroit, give a DAPG policy file as --checkpoint."
-                )
-            self._expert = experts[0]
-        elif isinstance(env, adroit.AdroitEnv) and self._policy.sizes == (
-            len(env.true_state()),
-            env.model.nu,
-        ):
-            self._expert = self._imitate_dapg
+        env: Any = self.env.unwrapped
+        if policy := self._policy:
+            state = env.true_state() if hasattr(env, "true_state") else ()
+            if policy.sizes != (len(state), *(self.action_space.shape or ())):
+                raise UserError("That DAPG policy is for another env. Use the file of this one.")
+            self._actions: Iterator[np.ndarray] = (policy(env.true_state()) for _ in itertools.count())
+            return
+        expert, scene = _expert_for(env)
+        if inspect.isgeneratorfunction(expert):
+            self._actions = expert(scene)
         else:
-            raise UserError("That DAPG policy is for another task. Use its own adroit/ env.")
+            self._actions = (expert(scene) for _ in itertools.count())
 
     def act(self, observation: Any) -> np.ndarray:
-        return self._expert(self.env.unwrapped).clip(-1, 1).astype(np.float32)
+        """It stands still once its script has ended."""
+        action = next(self._actions, np.zeros(self.action_space.shape or ()))
+        return action.clip(-1, 1).astype(np.float32)
 
-    def _imitate_dapg(self, env: adroit.AdroitEnv) -> np.ndarray:
-        assert self._policy is not None
-        return self._policy(env.true_state())
+
+def _expert_for(env: Any) -> tuple[Callable[[Any], Any], Any]:
+    scene = getattr(env, "task", env)
+    ours = [kind.__name__ for kind in type(scene).__mro__ if kind.__module__.startswith("envs.")]
+    if not (name := next((name for name in ours if name in _EXPERTS), None)):
+        raise UserError(
+            "There are scripts for the manip/ and soft/ envs, and adroit/Door-v0. For the rest of "
+            "Adroit, give a DAPG policy file as --checkpoint."
+        )
+    if hasattr(scene, "pickers") and scene.rig.mode != "picker":
+        raise UserError("The scripts steer pickers by their speed. Use action_mode=picker, or cem.")
+    return load_class("expert", f"agents.control.{_EXPERTS[name]}"), scene

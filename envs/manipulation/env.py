@@ -9,14 +9,13 @@ import mujoco
 import numpy as np
 from gymnasium import spaces
 
+from envs.control import MAX_IMAGE_SIZE, VIDEO_SAMPLES, VIDEO_SIZE, checked_action, checked_state
 from envs.errors import UserError, check_choice, check_integer
 from envs.manipulation.gl import GlRenderer
 from envs.manipulation.shapes import GOAL, Color, SceneShapes
 from envs.render.renderer import FAR, Renderer
 from envs.render.scene import Camera
 
-_MAX_IMAGE_SIZE = 1024
-_VIDEO_SIZE, _VIDEO_SAMPLES = 256, 2
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 # What a seed may vary, and what observations read. MuJoCo's own state has neither.
 _MODEL_FIELDS = ("body_pos", "body_quat", "body_inertia", "geom_size", "site_pos")
@@ -37,6 +36,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     reset_options: ClassVar[tuple[str, ...]] = ()
     tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
     tally: dict[str, int]
+    blind = False
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         render_mode: str | None = None,
     ) -> None:
         check_choice("obs_mode", obs_mode, ("state", "pixels"))
-        check_integer("image_size", image_size, 8, _MAX_IMAGE_SIZE)
+        check_integer("image_size", image_size, 8, MAX_IMAGE_SIZE)
         check_choice("reward", reward, ("sparse", "dense"))
         check_choice("value of depth", depth, (True, False))
         check_choice("value of mask", mask, (True, False))
@@ -109,7 +109,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), {"is_success": False}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self.data.ctrl = self.controls(self._checked(action))
+        self.data.ctrl = self.controls(checked_action(action, self.model.nu))
         dense = self._reward == "dense"
         reward = -self.progress() if dense else 0.0
         mujoco.mj_step(self.model, self.data, self.substeps)
@@ -129,13 +129,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
 
     def set_state(self, state: np.ndarray) -> Any:
         """Returns the observation there."""
-        own = self.get_state()
-        fits = isinstance(state, np.ndarray) and (state.shape, state.dtype) == (
-            own.shape,
-            own.dtype,
-        )
-        if not fits or state[0] != own[0] or not np.isfinite(state).all():
-            raise UserError(f"That is no state of {type(self).__name__}. Use one from get_state().")
+        checked_state(state, self.get_state(), f"{type(self).__name__}. Choose its own env")
         sizes = [1, len(self.tally), *(field.size for field in self._fields())]
         _, tally, *fields, physics = np.split(state, np.cumsum(sizes))
         self.tally = dict(zip(self.tallied, map(int, tally), strict=True))
@@ -149,7 +143,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         if self.render_mode is None:
             return None
         if self._renderer == "gl":
-            return self._gl_image(_VIDEO_SIZE)
+            return self._gl_image(VIDEO_SIZE)
         return self._video.image(self._shapes.posed(self.data))
 
     def close(self) -> None:
@@ -172,7 +166,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self.model, self.data = self.load_physics()
         self._shapes = SceneShapes(self.model, self.visible_parts())
         self._eye = Renderer(self.camera, self._image_size, fixed=self._shapes.fixed)
-        self._video = Renderer(self.camera, _VIDEO_SIZE, _VIDEO_SAMPLES, self._shapes.fixed)
+        self._video = Renderer(self.camera, VIDEO_SIZE, VIDEO_SAMPLES, self._shapes.fixed)
         self._gl: dict[int, GlRenderer] = {}
         self._assembled = {"_assembled", *vars(self)} - before
 
@@ -184,6 +178,8 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self._shapes.resize()
 
     def _observation(self) -> Any:
+        if self.blind:
+            return None
         if self._obs_mode == "state":
             return self.true_state().astype(np.float32)
         seen = {"robot": self.robot_signals().astype(np.float32)}
@@ -201,15 +197,6 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         if size not in self._gl:
             self._gl[size] = GlRenderer(self.model, self.camera, size)
         return self._gl[size].image(self.data)
-
-    def _checked(self, action: np.ndarray) -> np.ndarray:
-        try:
-            numbers = np.asarray(action, np.float64)
-        except (TypeError, ValueError):
-            numbers = np.empty(0)
-        if numbers.shape != (self.model.nu,) or not np.isfinite(numbers).all():
-            raise UserError(f"An action here is {self.model.nu} finite numbers, not {action!r}.")
-        return np.minimum(np.maximum(numbers, -1), 1)
 
     def _fields(self) -> list[np.ndarray]:
         of_model = [getattr(self.model, name) for name in _MODEL_FIELDS]

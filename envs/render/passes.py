@@ -1,32 +1,23 @@
-"""The kernel. Each shape casts rays only within its own rectangle of the image."""
+"""Draws shapes. Each casts rays only within its own rectangle of the image."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from envs.jit import cached_under, compiled, inlined, source_hash
+from envs.jit import compiled, inlined
+from envs.render.optics import NEAR, NOTHING, TO_LIGHT, covered, entry_point, lit_color, paint, ray
 from envs.render.primitives import MISS, entry, normal
-from envs.render.scene import BOX, Vector, View
-from envs.render.vectors import along, dot, turned, turned_back, unit, vector
+from envs.render.scene import BOX, View
+from envs.vectors import Vector, along, dot, turned, turned_back, vector
 
 _Range = tuple[int, int]
 
-NOTHING = -1
-PIXEL = np.dtype([("depth", "f8"), ("shape", "i4"), ("lit", "i4")])
-
-_TO_LIGHT = (-0.36, -0.48, 0.8)
-_SKY, _HEADLIGHT, _SUN, _AMBIENT, _GLOSS = 0.12, 0.2, 0.48, 0.34, 0.22
 _BACKDROP_TOP, _BACKDROP_BOTTOM = (0.74, 0.8, 0.87), (0.52, 0.57, 0.65)
 _FLOOR = 1e-6  # shadows fall no lower, so that a table at z = 0 casts none
-_NEAR = 1e-3  # a corner that is closer to the camera's plane may be anywhere in the image
 
 
-_entry_point = cached_under(source_hash(*Path(__file__).parent.glob("*.py")))
-
-
-@_entry_point
+@entry_point
 def draw_scenery(shapes: np.ndarray, view: View, pixels: np.ndarray, images: np.ndarray) -> None:
     """Draws shapes that never move into `pixels`, and into `images`: all in shadow, and all lit."""
     size = len(pixels)
@@ -38,13 +29,12 @@ def draw_scenery(shapes: np.ndarray, view: View, pixels: np.ndarray, images: np.
             for lit in range(2):
                 color, pixel = backdrop, pixels[row, column]
                 if pixel.shape != NOTHING:
-                    point = along(view.origin, _ray(view, row, column, size), pixel.depth)
+                    point = along(view.origin, ray(view, row, column, size), pixel.depth)
                     color = _color_at(shapes[pixel.shape], point, view, lit)
-                for channel in range(3):
-                    images[lit, row, column, channel] = 255 * min(color[channel], 1.0)
+                paint(images[lit], row, column, color)
 
 
-@_entry_point
+@entry_point
 def draw(
     shapes: np.ndarray,
     fixed: int,
@@ -71,22 +61,22 @@ def _cast(shape: Any, index: int, view: View, pixels: np.ndarray) -> None:
     own, kind, extent = _seen_from(shape, view), shape.kind, vector(shape.extent)
     for row in range(*rows):
         for column in range(*columns):
-            depth = entry(kind, extent, own.origin, _ray(own, row, column, len(pixels)))
+            depth = entry(kind, extent, own.origin, ray(own, row, column, len(pixels)))
             pixel = pixels[row, column]
             if depth < pixel.depth:
-                pixel.depth, pixel.shape = depth, index
+                pixel.depth, pixel.shape, pixel.lit = depth, index, 1
 
 
 @compiled
 def _cast_shadow(shape: Any, index: int, view: View, pixels: np.ndarray) -> None:
     rows, columns = _rectangle(shape, view, len(pixels), True)
     own, kind, extent = _seen_from(shape, view), shape.kind, vector(shape.extent)
-    light, bound = turned_back(shape.rotation, _TO_LIGHT), dot(extent, extent)
+    light, bound = turned_back(shape.rotation, TO_LIGHT), dot(extent, extent)
     for row in range(*rows):
         for column in range(*columns):
             pixel = pixels[row, column]
             if pixel.lit and pixel.shape != NOTHING and pixel.shape != index:
-                point = along(own.origin, _ray(own, row, column, len(pixels)), pixel.depth)
+                point = along(own.origin, ray(own, row, column, len(pixels)), pixel.depth)
                 near = dot(point, point) - dot(point, light) ** 2 < bound
                 if near and entry(kind, extent, point, light) < MISS:
                     pixel.lit = 0
@@ -106,10 +96,8 @@ def _shade(
         for column in range(size):
             pixel = pixels[row, column]
             if pixel.shape >= fixed:
-                point = along(view.origin, _ray(view, row, column, size), pixel.depth)
-                color = _color_at(shapes[pixel.shape], point, view, pixel.lit)
-                for channel in range(3):
-                    image[row, column, channel] = 255 * min(color[channel], 1.0)
+                point = along(view.origin, ray(view, row, column, size), pixel.depth)
+                paint(image, row, column, _color_at(shapes[pixel.shape], point, view, pixel.lit))
             elif not pixel.lit:
                 for channel in range(3):
                     image[row, column, channel] = shadowed[row, column, channel]
@@ -122,10 +110,10 @@ def _blend(shape: Any, view: View, pixels: np.ndarray, image: np.ndarray) -> Non
     for row in range(*rows):
         for column in range(*columns):
             depth = entry(
-                shape.kind, vector(shape.extent), own.origin, _ray(own, row, column, size)
+                shape.kind, vector(shape.extent), own.origin, ray(own, row, column, size)
             )
             if depth < pixels[row, column].depth:
-                point = along(view.origin, _ray(view, row, column, size), depth)
+                point = along(view.origin, ray(view, row, column, size), depth)
                 color = _color_at(shape, point, view, 1)
                 for channel in range(3):
                     change = 255 * min(color[channel], 1.0) - image[row, column, channel]
@@ -136,21 +124,7 @@ def _blend(shape: Any, view: View, pixels: np.ndarray, image: np.ndarray) -> Non
 def _color_at(shape: Any, point: Vector, view: View, lit: int) -> Vector:
     own_point = turned_back(shape.rotation, along(point, vector(shape.position), -1.0))
     outward = turned(shape.rotation, normal(shape.kind, vector(shape.extent), own_point))
-    light = _AMBIENT + _SKY * outward[2] + _HEADLIGHT * abs(dot(outward, view.forward))
-    light += lit * _SUN * max(dot(outward, _TO_LIGHT), 0.0)
-    gloss = 0.0
-    if lit and shape.kind != BOX:
-        gloss = _GLOSS * max(dot(outward, unit(along(_TO_LIGHT, view.forward, -1.0))), 0.0) ** 32
-    return along((gloss, gloss, gloss), vector(shape.color), light)
-
-
-@inlined
-def _ray(view: View, row: int, column: int, size: int) -> Vector:
-    """Of unit depth, through the pixel's centre."""
-    pitch, first = 2 * view.reach / size, (1 / size - 1) * view.reach
-    return along(
-        along(view.forward, view.down, first + row * pitch), view.right, first + column * pitch
-    )
+    return lit_color(vector(shape.color), outward, view, lit, shape.kind != BOX)
 
 
 @inlined
@@ -175,10 +149,10 @@ def _rectangle(shape: Any, view: View, size: int, shadow: bool) -> tuple[_Range,
         point = along(vector(shape.position), turned(shape.rotation, offset), 1.0)
         highest = max(highest, point[2])
         if corner & 8:
-            point = along(point, _TO_LIGHT, -max(point[2], 0.0) / _TO_LIGHT[2])
+            point = along(point, TO_LIGHT, -max(point[2], 0.0) / TO_LIGHT[2])
         point = along(point, view.origin, -1.0)
         depth = dot(point, view.forward)
-        if depth > _NEAR:
+        if depth > NEAR:
             scale = size / (2 * view.reach * depth)
             row, column = dot(point, view.down) * scale, dot(point, view.right) * scale
             top, bottom = min(top, row), max(bottom, row)
@@ -187,11 +161,4 @@ def _rectangle(shape: Any, view: View, size: int, shadow: bool) -> tuple[_Range,
             top, bottom, left, right = -math.inf, math.inf, -math.inf, math.inf
     if shadow and highest < _FLOOR:
         return (0, 0), (0, 0)
-    return _covered(top, bottom, size), _covered(left, right, size)
-
-
-@inlined
-def _covered(low: float, high: float, size: int) -> _Range:
-    """The pixels whose centres lie between two offsets from the middle."""
-    middle = size / 2 + 0.5
-    return int(min(max(low + middle, 0), size)), int(min(max(high + middle, 0), size))
+    return covered(top, bottom, size), covered(left, right, size)

@@ -3,8 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from envs.render.passes import NOTHING, PIXEL, draw, draw_scenery
-from envs.render.scene import Camera
+from envs.render.liquids import draw_liquid
+from envs.render.optics import NOTHING, PIXEL
+from envs.render.passes import draw, draw_scenery
+from envs.render.scene import Camera, Liquid, Sheet
+from envs.render.sheets import cast_sheet, shade_sheet
 
 FAR = 10.0  # the depth of the backdrop, in metres
 
@@ -20,7 +23,7 @@ class Renderer:
         self._pixels = np.empty((size * samples, size * samples), PIXEL)
         self._scenery: np.ndarray | None = None
 
-    def image(self, shapes: np.ndarray) -> np.ndarray:
+    def image(self, shapes: np.ndarray, soft: Sheet | Liquid | None = None) -> np.ndarray:
         if self._scenery is None:
             self._pixels[:] = np.inf, NOTHING, 1
             self._scenery_images = np.empty((2, *self._pixels.shape, 3), np.uint8)
@@ -28,7 +31,13 @@ class Renderer:
             self._scenery = self._pixels.view(np.uint8).copy()  # bytes copy faster than records
         self._pixels.view(np.uint8)[:] = self._scenery
         shadowed, image = self._scenery_images[0], self._scenery_images[1].copy()
+        if isinstance(soft, Sheet):
+            normals = cast_sheet(soft, self._view, self._pixels)
         draw(shapes, self._fixed, self._view, shadowed, self._pixels, image)
+        if isinstance(soft, Sheet):
+            shade_sheet(soft, normals, self._view, self._pixels, image)
+        elif soft:
+            draw_liquid(soft, self._view, self._pixels, image)
         self._labels = shapes["label"]
         if self._samples == 1:
             return image
@@ -39,5 +48,5 @@ class Renderer:
         return np.minimum(self._pixels["depth"], FAR).astype(np.float32)
 
     def mask(self) -> np.ndarray:
-        """The label that each ray of the last image met, or 0."""
-        return np.append(self._labels, 0).astype(np.uint8)[self._pixels["shape"]]
+        """The label that each ray of the last image met, or 0 if it met no shape."""
+        return np.append(self._labels, [0, 0]).astype(np.uint8)[self._pixels["shape"]]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Vector = tuple[float, float, float]
+from envs.vectors import Vector
 
 BOX, ELLIPSOID, CAPSULE, CYLINDER = range(4)  # the last two lie along their own z
 SHAPE = np.dtype(
@@ -21,14 +21,32 @@ SHAPE = np.dtype(
 )
 
 
+class Sheet(NamedTuple):
+    """A surface of triangles, with a colour for each side."""
+
+    vertices: np.ndarray  # (count, 3)
+    triangles: np.ndarray  # (count, 3), counterclockwise from the front
+    front: Vector
+    back: Vector
+
+
+class Liquid(NamedTuple):
+    """Drops that run together."""
+
+    centers: np.ndarray  # (count, 3)
+    spacing: float  # each has the volume of a cube with this side
+    color: Vector
+
+
 class Camera(NamedTuple):
     position: Vector
     target: Vector
     field_of_view: float  # degrees
+    up: Vector = (0, 0, 1)
 
     def view(self) -> "View":
         forward = np.subtract(self.target, self.position)
-        right = np.cross(forward, (0, 0, 1))
+        right = np.cross(forward, self.up)
         axes = [a / np.linalg.norm(a) for a in (right, np.cross(forward, right), forward)]
         vectors = (tuple(map(float, vector)) for vector in (self.position, *axes))
         return View(*vectors, math.tan(math.radians(self.field_of_view) / 2))  # type: ignore[arg-type, call-arg]

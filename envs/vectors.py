@@ -1,10 +1,11 @@
-"""Arithmetic on tuples of three, which Numba keeps in registers."""
+"""Arithmetic on tuples of three, which Numba keeps in registers. Float32 stays float32."""
 
 import math
 from typing import Any
 
 from envs.jit import inlined
-from envs.render.scene import Vector
+
+Vector = tuple[float, float, float]
 
 
 @inlined
@@ -24,6 +25,21 @@ def along(start: Vector, direction: Vector, distance: float) -> Vector:
         start[1] + distance * direction[1],
         start[2] + distance * direction[2],
     )
+
+
+@inlined
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inlined
+def scaled(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inlined

@@ -1,0 +1,163 @@
+"""SAC from pixels, regularised by shifting its images (Kostrikov, Yarats and Fergus, 2020)."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import gymnasium
+import torch
+from gymnasium import spaces
+from stable_baselines3 import SAC
+from stable_baselines3.common.preprocessing import preprocess_obs
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.utils import polyak_update
+from torch import nn
+
+from agents.control.sb3 import Sac
+from agents.control.senses import is_image
+from envs.errors import UserError, check_integer
+
+_CELLS = 16  # along each side after the first layer, whatever the image's size
+
+
+class _Encoder(BaseFeaturesExtractor):
+    """Small enough for a CPU. Images are joined by channel, and other signals pass through."""
+
+    def __init__(self, space: gymnasium.Space, channels: int, features: int) -> None:
+        parts: Any = space.spaces if isinstance(space, spaces.Dict) else {"": space}
+        images = {key: part.shape for key, part in parts.items() if is_image(part)}
+        signals = {key: spaces.flatdim(part) for key, part in parts.items() if key not in images}
+        if len({shape[1:] for shape in images.values()}) != 1:
+            raise UserError("drq needs images, all of one size. Use obs_mode=pixels, or else sac.")
+        super().__init__(space, features + sum(signals.values()))
+        self._images, self._signals = list(images), list(signals)
+        depth, size = sum(shape[0] for shape in images.values()), next(iter(images.values()))[1:]
+        patch = max(min(size) // _CELLS, 1)
+        convolutions = nn.Sequential(
+            *(nn.Conv2d(depth, channels // 2, patch, patch), nn.ReLU(inplace=True)),
+            *(nn.Conv2d(channels // 2, channels, 4, 2, 1), nn.ReLU(inplace=True)),
+            *(nn.Conv2d(channels, channels, 4, 2, 1), nn.ReLU(inplace=True), nn.Flatten()),
+        )
+        flat = convolutions(torch.zeros(1, depth, *size)).shape[1]
+        self.layers = nn.Sequential(
+            convolutions, nn.Linear(flat, features), nn.LayerNorm(features), nn.Tanh()
+        )
+
+    def forward(self, observations: Any, shift: int = 0) -> torch.Tensor:
+        parts = observations if isinstance(observations, dict) else {"": observations}
+        images = _shifted(torch.cat([parts[key] for key in self._images], 1), shift)
+        images = (images - images.mean((2, 3), keepdim=True)) * 8  # a plain floor becomes 0
+        signals = [parts[key].flatten(1) for key in self._signals]
+        return torch.cat([self.layers(images), *signals], 1)
+
+
+def _shifted(images: torch.Tensor, most: int) -> torch.Tensor:
+    """Each by an offset of its own, with its edges drawn out."""
+    if not most:
+        return images
+    count, _, height, width = images.shape
+    padded = nn.functional.pad(images, (most,) * 4, mode="replicate")
+    down, right = torch.randint(2 * most + 1, (2, count))
+    return padded.unfold(2, height, 1).unfold(3, width, 1)[torch.arange(count), :, down, right]
+
+
+class _ShiftingSAC(SAC):
+    """The critic trains the encoder, and the actor only reads it. SB3's own SAC has it the other way."""
+
+    shift: int
+    views: int
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self.encoder, policy = self.actor.features_extractor, self.policy
+        self.actor.features_extractor = nn.Identity()  # type: ignore[assignment]
+        for owner in (self.actor, self.critic):
+            owner.optimizer = policy.optimizer_class(
+                owner.parameters(), **{"lr": self.lr_schedule(1), **policy.optimizer_kwargs}
+            )
+        self.actor.features_extractor = self.encoder
+
+    def train(self, gradient_steps: int, batch_size: int = 64) -> None:
+        for _ in range(gradient_steps):
+            batch = self.replay_buffer.sample(batch_size, self._vec_normalize_env)  # type: ignore[union-attr]
+            weight = self.ent_coef_tensor if self.log_ent_coef is None else self.log_ent_coef.exp()
+            features = self._encoded(batch.observations)
+            with torch.no_grad():
+                later = self._encoded(batch.next_observations)
+                actions, log_chance = self._drawn(later)
+                value = _values(self.critic_target, later, actions).amin(0) - weight * log_chance
+                discount = self.gamma if batch.discounts is None else batch.discounts
+                value = value.view(self.views, -1, 1).mean(0)
+                target = (batch.rewards + (1 - batch.dones) * discount * value).repeat(self.views, 1)
+            values = _values(self.critic, features, batch.actions.repeat(self.views, 1))
+            self._descend("critic", self.critic.optimizer, (values - target).square().mean())
+
+            features = features[:batch_size].detach()
+            actions, log_chance = self._drawn(features)
+            loss = weight.detach() * log_chance - _values(self.critic, features, actions).amin(0)
+            self._descend("actor", self.actor.optimizer, loss.mean())
+            if self.ent_coef_optimizer:
+                surplus = -(log_chance.detach().mean() + self.target_entropy)
+                self._descend("ent_coef", self.ent_coef_optimizer, self.log_ent_coef * surplus)
+            for own, slow in zip(self.critic.q_networks, self.critic_target.q_networks, strict=True):
+                polyak_update(own.parameters(), slow.parameters(), self.tau)
+
+    def _encoded(self, observations: Any) -> torch.Tensor:
+        seen = preprocess_obs(observations, self.observation_space)
+        return torch.cat([self.encoder(seen, self.shift) for _ in range(self.views)])
+
+    def _drawn(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        actor = self.actor
+        hidden = actor.latent_pi(features)
+        spread = actor.log_std(hidden).clamp(-20, 2)  # type: ignore[operator]
+        actions, log_chance = actor.action_dist.log_prob_from_params(actor.mu(hidden), spread)
+        return actions, log_chance[:, None]
+
+    def _descend(self, name: str, optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+        optimizer.zero_grad()
+        loss.backward(inputs=optimizer.param_groups[0]["params"])
+        optimizer.step()
+        self.logger.record(f"train/{name}_loss", loss.item())
+
+
+def _values(critic: Any, features: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+    inputs = torch.cat([features, actions], 1)
+    return torch.stack([network(inputs) for network in critic.q_networks])
+
+
+@dataclass(eq=False, kw_only=True)
+class DrQ(Sac):
+    """As in DrQ-v2, the target has no encoder of its own.
+
+    Args:
+        shift: The most pixels by which an image is moved.
+        views: Shifts of each image that the target and the loss are averaged over. The paper has 2.
+        channels, features: Of the encoder's convolutions, and of its output.
+    """
+
+    algorithm: ClassVar[Any] = _ShiftingSAC
+    env_kwargs: ClassVar = {"obs_mode": "pixels", "image_size": 48}
+    least_image_size: ClassVar[int] = 8
+
+    shift: int = 2
+    views: int = 1
+    channels: int = 32
+    features: int = 50
+    batch_size: int = 64
+    buffer_size: int = 100_000
+    update_every: int = 2
+    entropy: float = 0.1
+
+    def network_settings(self) -> dict[str, Any]:
+        for name, least, most in (("shift", 0, 64), ("views", 1, 8), ("channels", 2, 1024)):
+            check_integer(name, getattr(self, name), least, most)
+        check_integer("features", self.features, 1, 4096)
+        return {
+            "features_extractor_class": _Encoder,
+            "features_extractor_kwargs": {"channels": self.channels, "features": self.features},
+            "share_features_extractor": True,
+        }
+
+    def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
+        model = super().build(env, training=training, seed=seed)
+        model.shift, model.views = self.shift, self.views
+        return model

@@ -1,0 +1,56 @@
+"""Plays a Stable-Baselines3 policy, recurrent or not, in any number of slots."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from agents.base import BatchedAgent
+
+
+class Sb3Player(BatchedAgent):
+    """It plays the policy's likeliest action, or with `sample`, draws one."""
+
+    sample = False
+    normalizer: Any = None  # a VecNormalize, whose statistics are only read
+    prepared: Callable[[Any], Any] | None = None  # what an observation goes through before that
+
+    def adopt(self, policy: Any) -> None:
+        self.policy = policy
+        self._memories: dict[int, tuple[np.ndarray, ...]] = {}
+        self._randoms: dict[int, np.random.Generator] = {}
+
+    def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
+        if shape := getattr(self.policy, "lstm_hidden_state_shape", None):
+            self._memories[slot] = (np.zeros(shape, np.float32),) * 2
+        if self.sample:
+            self._randoms[slot] = np.random.default_rng(seed)
+
+    def act_batch(self, slots: Sequence[int], observations: Sequence[Any]) -> Sequence[Any]:
+        if not self.sample:
+            return self._predict(slots, observations)
+        # One at a time, or what an episode draws would depend on which others are in play.
+        actions: list[Any] = []
+        for slot, observation in zip(slots, observations, strict=True):
+            torch.manual_seed(int(self._randoms[slot].integers(2**63)))
+            actions.extend(self._predict([slot], [observation]))
+        return actions
+
+    def _predict(self, slots: Sequence[int], observations: Sequence[Any]) -> Sequence[Any]:
+        seen = list(map(self.prepared, observations)) if self.prepared else observations
+        batch: Any
+        if isinstance(seen[0], dict):
+            batch = {key: np.array([each[key] for each in seen]) for key in seen[0]}
+        else:
+            batch = np.array(seen)
+        if self.normalizer:
+            batch = self.normalizer.normalize_obs(batch)
+        state = None
+        if self._memories:
+            parts = zip(*(self._memories[slot] for slot in slots), strict=True)
+            state = tuple(np.concatenate(part, 1) for part in parts)
+        actions, state = self.policy.predict(batch, state, deterministic=not self.sample)
+        for row, slot in enumerate(slots if self._memories else ()):
+            self._memories[slot] = tuple(part[:, row : row + 1] for part in state)
+        return actions

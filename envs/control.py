@@ -1,0 +1,33 @@
+"""What the manipulation and soft-body envs share: limits on images, and checks of what they are handed."""
+
+from typing import Any
+
+import numpy as np
+
+from envs.errors import UserError
+
+MAX_IMAGE_SIZE = 1024
+VIDEO_SIZE, VIDEO_SAMPLES = 256, 2
+
+
+def finite_action(action: Any, size: int) -> np.ndarray:
+    try:
+        numbers = np.asarray(action, np.float64)
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    if numbers.shape != (size,) or not np.isfinite(numbers).all():
+        raise UserError(f"An action here is {size} finite numbers, not {action!r}.")
+    return numbers
+
+
+def checked_action(action: Any, size: int) -> np.ndarray:
+    """Clipped to [-1, 1]."""
+    return np.minimum(np.maximum(finite_action(action, size), -1), 1)
+
+
+def checked_state(state: Any, own: np.ndarray, scene: str) -> np.ndarray:
+    """A state's first number tells which scene it is from."""
+    fits = isinstance(state, np.ndarray) and (state.shape, state.dtype) == (own.shape, own.dtype)
+    if not fits or state[0] != own[0] or not np.isfinite(state).all():
+        raise UserError(f"That is no state of {scene}, or use one from get_state().")
+    return state

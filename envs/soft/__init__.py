@@ -1,0 +1,1 @@
+"""SoftGym's cloth, rope and water tasks, on a particle solver of our own. See `docs/soft.md`."""

@@ -1,0 +1,53 @@
+"""SoftGym's cameras, and the step from its y-up world to the renderer's z-up one."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from envs.render.scene import Camera
+
+FIELD_OF_VIEW = 45.0  # degrees, from top to bottom
+Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+DEFAULT = "default_camera"
+
+
+class Viewpoint(NamedTuple):
+    """With both angles at 0, it looks along -z."""
+
+    position: tuple[float, ...]
+    yaw: float
+    pitch: float
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Viewpoint":
+        """From an entry of SoftGym's `camera_params`."""
+        return cls(tuple(map(float, params["pos"])), *map(float, params["angle"][:2]))
+
+    def params(self, width: int, height: int) -> dict[str, Any]:
+        angle = np.array([self.yaw, self.pitch, 0])
+        return {"pos": np.array(self.position), "angle": angle, "width": width, "height": height}
+
+    def axes(self) -> np.ndarray:
+        """Right, down and forward, as rows."""
+        level = -np.array([math.sin(self.yaw), 0, math.cos(self.yaw)])
+        forward = math.cos(self.pitch) * level + (0, math.sin(self.pitch), 0)
+        right = np.cross(level, (0, 1, 0))
+        return np.array([right, np.cross(forward, right), forward])
+
+    def camera(self, aspect: float = 1) -> Camera:
+        """For a square image that takes in a view `aspect` times as wide as it is high."""
+        _, down, forward = self.axes() @ Z_UP.T
+        position, reach = Z_UP @ self.position, max(aspect, 1) * _reach()
+        angle = 2 * math.degrees(math.atan(reach))
+        return Camera(tuple(position), tuple(position + forward), angle, tuple(-down))
+
+    def point_at(self, u: float, v: float, height: float, aspect: float = 1) -> np.ndarray:
+        """Where a pixel's ray comes down to `height`. `u` runs right and `v` down, from -1 to 1."""
+        ray = (u * aspect * _reach(), v * _reach(), 1) @ self.axes()
+        return self.position + ray * (self.position[1] - height) / max(-ray[1], 1e-3)
+
+
+def _reach() -> float:
+    return math.tan(math.radians(FIELD_OF_VIEW) / 2)

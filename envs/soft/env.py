@@ -1,0 +1,180 @@
+"""A soft-body task as a Gymnasium env."""
+
+import functools
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from envs.control import MAX_IMAGE_SIZE, VIDEO_SAMPLES, VIDEO_SIZE, checked_action, checked_state
+from envs.errors import UserError, check_choice, check_integer
+from envs.soft.kernel.layout import TICK
+from envs.soft.picture import Palette, Picture
+from envs.soft.task import Rig, Task
+from envs.soft.tasks import task_named
+
+RESOLUTIONS = ("coarse", "full")
+# A variation is any whole number, and its last digit says which split it is in.
+SPLITS = {"train": range(7), "dev": range(7, 8), "trainval": range(8), "test": range(8, 10)}
+PICK_AND_PLACE_HORIZON = 20
+_TICKS_PER_FRAME = 4
+
+
+class SoftEnv(gymnasium.Env[Any, np.ndarray]):
+    """One of SoftGym's ten tasks. `docs/soft.md` has the keywords, and each task's details.
+
+    Actions: SoftGym's for the `action_mode`, scaled to [-1, 1].
+    Observations: SoftGym's key points (`state`), every particle (`points`), or the camera's image.
+    Reward: The task's performance after the step.
+    End: Only at the horizon. `is_success` holds while the normalized performance is high enough.
+    """
+
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "render_modes": ["rgb_array"],
+        "render_fps": round(1 / (TICK * _TICKS_PER_FRAME)),
+        "scores": ("normalized_performance",),
+        "curves": ("reward", "normalized_performance"),
+    }
+    blind = False
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        obs_mode: str = "state",
+        image_size: int = 128,
+        action_mode: str | None = None,
+        resolution: str = "coarse",
+        split: str = "train",
+        horizon: int | None = None,
+        colors: Mapping[str, Any] | None = None,
+        show_pickers: bool = True,
+        render_mode: str | None = None,
+    ) -> None:
+        self._kind = kind = task_named(name)
+        mode = kind.modes[0] if action_mode is None else action_mode
+        check_choice("obs_mode", obs_mode, ("state", "points", "pixels"))
+        check_integer("image_size", image_size, 8, MAX_IMAGE_SIZE)
+        check_choice("action_mode", mode, kind.modes)
+        check_choice("resolution", resolution, RESOLUTIONS)
+        check_choice("split", split, SPLITS)
+        check_choice("value of show_pickers", show_pickers, (True, False))
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, self.metadata["render_modes"])
+        usual = PICK_AND_PLACE_HORIZON if mode in ("pickerpickplace", "picker_qpg") else kind.horizon
+        self.horizon = usual if horizon is None else horizon
+        check_integer("horizon", self.horizon, 1)
+        self._obs_mode, self._image_size, self._split = obs_mode, image_size, split
+        self._rig, self._coarse = Rig(mode, kind.repeat), resolution == "coarse"
+        self._palette, self._show_pickers = Palette(colors), show_pickers
+        self.render_mode = render_mode
+        low, high = kind.action_bounds(self._rig)
+        self._middle, self._half_range = (high + low) / 2, (high - low) / 2
+        self.action_space = spaces.Box(-1, 1, low.shape, np.float32)
+        self._begin(0, prepared=False)
+        self.observation_space = _space_of(self._observation())
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        for key in options or {}:
+            check_choice("reset option", key, ["variation"])
+        drawn = 10 * self.np_random.integers(10**8) + self.np_random.choice(SPLITS[self._split])
+        variation = (options or {}).get("variation", int(drawn))
+        check_integer("variation", variation, 0)
+        if variation % 10 not in SPLITS[self._split]:
+            digits = ", ".join(map(str, SPLITS[self._split]))
+            raise UserError(f"Variation {variation} is not in {self._split}, where they end in {digits}.")
+        self._begin(int(variation))
+        return self._observation(), self._info() | {"variation": self.variation}
+
+    def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        action = self._middle + self._half_range * checked_action(action, len(self._middle))
+        self._motion, world = list[np.ndarray](), self.task.world
+        world.on_tick = self._note_motion if self.render_mode and not self.blind else None
+        self.task.act(action)
+        world.on_tick = None
+        self._steps += 1
+        info = self._info()
+        return self._observation(), info["performance"], False, self._steps >= self.horizon, info
+
+    def get_state(self) -> np.ndarray:
+        """All that the rest of the episode depends on."""
+        return np.append([self._tag, self._steps], self.task.world.get_state())
+
+    def set_state(self, state: np.ndarray) -> Any:
+        """Within the variation that it is from. Returns the observation there."""
+        advice = f"variation {self.variation} of {self._kind.__name__}. Reset to its variation first"
+        world = checked_state(state, self.get_state(), advice)[2:]
+        if not self.task.world.could_be(world):
+            raise UserError("That state is damaged. Use one from get_state().")
+        self._steps = int(state[1])
+        self.task.world.set_state(world)
+        return self._observation()
+
+    def render(self) -> np.ndarray | None:
+        return self._image(self._video) if self.render_mode else None
+
+    def render_motion(self) -> list[np.ndarray]:
+        """The last step, at the video's rate."""
+        world, frames = self.task.world, []
+        now = world.get_state()
+        for state in self._motion or [now]:
+            world.set_state(state)
+            frames.append(self._image(self._video))
+        world.set_state(now)
+        return frames
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if not isinstance(value, Picture)}
+
+    @functools.cached_property
+    def _eye(self) -> Picture:
+        return Picture(self.task.camera, self._image_size, self._image_size, self._palette["floor"])
+
+    @functools.cached_property
+    def _video(self) -> Picture:
+        camera = self.task.video_camera or self.task.camera
+        return Picture(camera, VIDEO_SIZE, VIDEO_SIZE, self._palette["floor"], VIDEO_SAMPLES)
+
+    def _begin(self, variation: int, prepared: bool = True) -> None:
+        random = np.random.default_rng(variation)
+        self.task: Task = self._kind(self._kind.draw_config(random, self._coarse), self._rig)
+        if prepared:
+            self.task.prepare(random)
+        self.task.begin()
+        self.variation, self._steps, self._motion = variation, 0, []
+        self._tag = zlib.crc32(repr((self._kind.__name__, self._rig, self._coarse, variation)).encode())
+
+    def _note_motion(self) -> None:
+        if self.task.world.ticks % _TICKS_PER_FRAME == 0:
+            self._motion.append(self.task.world.get_state())
+
+    def _info(self) -> dict[str, Any]:
+        info = self.task.info()
+        return info | {"is_success": info["normalized_performance"] >= self.task.success}
+
+    def _observation(self) -> Any:
+        if self.blind:
+            return None
+        if self._obs_mode == "state":
+            return self.task.state_vector()
+        if self._obs_mode == "points":
+            return self.task.point_cloud(self.task.most_particles(self._coarse))
+        if goal := self.task.goal_drawing(self._palette):
+            return {"goal": self._eye.image(goal), "pixels": self._image(self._eye)}
+        return self._image(self._eye)
+
+    def _image(self, picture: Picture) -> np.ndarray:
+        return picture.image(self.task.drawing(self._palette, self._show_pickers))
+
+
+def _space_of(example: Any) -> gymnasium.Space:
+    if isinstance(example, dict):
+        return spaces.Dict({key: _space_of(part) for key, part in example.items()})
+    low, high = (0, 255) if example.dtype == np.uint8 else (-np.inf, np.inf)
+    return spaces.Box(low, high, example.shape, example.dtype.type)

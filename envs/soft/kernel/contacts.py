@@ -1,0 +1,43 @@
+"""What a touch does, and cloth and rope touching themselves."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from envs.jit import compiled, inlined
+from envs.soft.kernel.layout import ONE, PARTING_SPEED, TINY, ZERO, Particles, add, at
+from envs.vectors import Vector, along, dot, minus, scaled
+
+
+@inlined
+def response(
+    normal: Vector, depth: float, velocity: Vector, friction: float, duration: float
+) -> tuple[Vector, Vector]:
+    """The changes in relative position and velocity, with no bounce and with Coulomb friction."""
+    closing = -dot(velocity, normal)
+    stopped = min(depth / duration, max(closing + PARTING_SPEED, ZERO))
+    sliding = along(velocity, normal, closing)
+    braked = scaled(sliding, -min(friction * stopped / math.sqrt(dot(sliding, sliding) + TINY), ONE))
+    return along(scaled(normal, depth), braked, duration), along(braked, normal, stopped)
+
+
+@compiled
+def collide_pairs(
+    particles: Particles, pairs: np.ndarray, count: int, material: Any, duration: float
+) -> None:
+    position, velocity, weight = particles.position, particles.velocity, particles.inverse_mass
+    diameter, friction = material.diameter, material.self_friction
+    for index in range(count):
+        i, j = pairs[index, 0], pairs[index, 1]
+        apart = minus(at(position, i), at(position, j))
+        squared = dot(apart, apart)
+        if squared < diameter * diameter:
+            distance = math.sqrt(squared + TINY)
+            normal, relative = scaled(apart, ONE / distance), minus(at(velocity, i), at(velocity, j))
+            moved, sped = response(normal, diameter - distance, relative, friction, duration)
+            share = ONE / (weight[i] + weight[j] + TINY)
+            add(position, i, moved, share * weight[i])
+            add(position, j, moved, -share * weight[j])
+            add(velocity, i, sped, share * weight[i])
+            add(velocity, j, sped, -share * weight[j])

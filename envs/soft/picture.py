@@ -1,0 +1,113 @@
+"""A task's scene, for the CPU renderer."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import ImageColor
+
+from envs.errors import UserError, check_choice
+from envs.render.renderer import Renderer
+from envs.render.scene import BOX, CAPSULE, ELLIPSOID, SHAPE, Liquid, Sheet
+from envs.soft.cameras import Z_UP, Viewpoint
+from envs.vectors import Vector
+
+COLORS: dict[str, Vector] = {
+    "floor": (0.62, 0.63, 0.66),
+    "front": (0.98, 0.55, 0.12),
+    "back": (0.93, 0.42, 0.62),
+    "rope": (0.95, 0.72, 0.15),
+    "water": (0.08, 0.42, 0.92),
+    "cup": (0.93, 0.97, 1.0),
+    "picker": (0.96, 0.96, 0.96),
+    "goal": (0.85, 0.12, 0.12),
+}
+Drawing = tuple[list[np.ndarray], Sheet | Liquid | None]
+
+_GLASS = 0.16  # a cup's opacity
+_FLOOR = 50  # m to each side
+
+
+class Palette(dict[str, Vector]):
+    """`colors` holds names such as "teal", codes such as "#ff8800", or three numbers from 0 to 1."""
+
+    def __init__(self, colors: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(colors, Mapping | None):
+            raise UserError(f'Give colors as a dict, such as {{"front": "teal"}}, not {colors!r}.')
+        super().__init__(COLORS | {name: _color(name, c) for name, c in (colors or {}).items()})
+
+
+class Picture:
+    """A camera over a floor."""
+
+    def __init__(
+        self, viewpoint: Viewpoint, width: int, height: int, floor: Vector | None, samples: int = 1
+    ) -> None:
+        self._floor = boxes([(0, -1, 0)], (_FLOOR, 1, _FLOOR), floor) if floor else boxes([], 0, 0)
+        size = max(width, height)
+        self._renderer = Renderer(viewpoint.camera(width / height), size, samples, len(self._floor))
+        top, left = (size - height) // 2, (size - width) // 2
+        self._crop = slice(top, top + height), slice(left, left + width)
+
+    def image(self, drawing: Drawing) -> np.ndarray:
+        shapes = np.concatenate([part.view(np.uint8) for part in (self._floor, *drawing[0])])
+        return np.ascontiguousarray(self._renderer.image(shapes.view(SHAPE), drawing[1])[self._crop])
+
+    def depth(self) -> np.ndarray:
+        """Of the last image, if it had one sample a pixel."""
+        return self._renderer.depth()[self._crop]
+
+
+def upright(points: np.ndarray) -> np.ndarray:
+    return points @ Z_UP.T
+
+
+def boxes(centers: Any, half_sides: Any, color: Any) -> np.ndarray:
+    shapes = np.zeros(len(centers), SHAPE)
+    shapes["position"], shapes["extent"] = upright(np.reshape(centers, (-1, 3))), half_sides
+    shapes["rotation"], shapes["color"] = Z_UP.ravel(), color
+    shapes["kind"], shapes["opacity"] = BOX, 1
+    return shapes
+
+
+def solids(records: np.ndarray, palette: Palette, show_pickers: bool) -> np.ndarray:
+    records = records if show_pickers else records[records["radius"] == 0]
+    is_ball = records["radius"] > 0
+    colors = np.where(is_ball[:, None], palette["picker"], palette["cup"])
+    shapes = boxes(records["position"], records["half_sides"] + records["radius"][:, None], colors)
+    shapes["rotation"] = (Z_UP @ records["rotation"].reshape(-1, 3, 3)).reshape(-1, 9)
+    shapes["kind"], shapes["opacity"] = np.where(is_ball, ELLIPSOID, BOX), np.where(is_ball, 1, _GLASS)
+    return shapes
+
+
+def tube(points: np.ndarray, radius: float, color: Vector) -> np.ndarray:
+    """A capsule from each point to the next."""
+    shapes = boxes((points[1:] + points[:-1]) / 2, radius, color)
+    links = upright(np.diff(points, axis=0))
+    lengths = np.linalg.norm(links, axis=1, keepdims=True)
+    links /= np.maximum(lengths, 1e-9)
+    # A capsule is its own mirror image, so a reflection that takes z to the link will do.
+    mirror = links + np.copysign((0, 0, 1), links)
+    outer = mirror[:, :, None] * mirror[:, None] / (mirror**2).sum(1)[:, None, None]
+    shapes["rotation"], shapes["kind"] = (np.eye(3) - 2 * outer).reshape(-1, 9), CAPSULE
+    shapes["extent"][:, 2:] += lengths / 2
+    return shapes
+
+
+def grid_triangles(columns: int, rows: int) -> np.ndarray:
+    corner = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
+    return (corner + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+
+
+def _color(name: str, color: Any) -> Vector:
+    check_choice("part to colour", name, COLORS)
+    try:
+        given: Sequence[float] = color
+        if isinstance(color, str):
+            given = [channel / 255 for channel in ImageColor.getrgb(color)[:3]]
+        red, green, blue = map(float, given)
+        if all(0 <= channel <= 1 for channel in (red, green, blue)):
+            return red, green, blue
+    except (TypeError, ValueError):
+        pass
+    raise UserError(f'{color!r} is no colour. Use "teal", "#ff8800", or three numbers from 0 to 1.')

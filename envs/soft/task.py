@@ -1,0 +1,104 @@
+"""What a task is: a scene built from a config, a way to act on it, and a score."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from envs.errors import UserError
+from envs.soft import picture
+from envs.soft.cameras import Viewpoint
+from envs.soft.pickers import Bounds
+from envs.soft.world import World
+
+Config = dict[str, Any]  # with SoftGym's keys
+MAX_PARTICLES = 100_000
+
+
+@dataclass(frozen=True)
+class Rig:
+    """The tools. What is None is the task's own."""
+
+    mode: str
+    repeat: int  # ticks in a step, where an action is a speed
+    pickers: int = 2
+    picker_radius: float | None = None
+    picker_threshold: float = 0.005
+
+
+class Task:
+    """One episode's scene. It is built, then prepared or given a stored state, and then begun."""
+
+    horizon: ClassVar[int] = 100
+    repeat: ClassVar[int] = 8
+    modes: ClassVar[tuple[str, ...]]  # the first is the default
+    success: ClassVar[float]  # the normalized performance that counts as one
+    camera: Viewpoint
+    video_camera: ClassVar[Viewpoint | None] = None  # if the task's own shows too little
+
+    world: World
+    best: float = 0.0
+    start: float  # the performance when it began
+
+    def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
+        self.config, self.rig = dict(config), rig
+
+    @classmethod
+    def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
+        raise NotImplementedError
+
+    @classmethod
+    def action_bounds(cls, rig: Rig) -> Bounds:
+        raise NotImplementedError
+
+    @classmethod
+    def most_particles(cls, coarse: bool) -> int:
+        raise NotImplementedError
+
+    def prepare(self, random: np.random.Generator) -> None:
+        """Brings the particles to where an episode starts."""
+
+    def begin(self) -> None:
+        self.world.ticks, self.start = 0, self.measure()["performance"]
+
+    def act(self, action: np.ndarray) -> None:
+        """Within `action_bounds`."""
+        raise NotImplementedError
+
+    def measure(self) -> dict[str, float]:
+        """`performance`, and the task's other figures."""
+        raise NotImplementedError
+
+    def info(self) -> dict[str, float]:
+        figures = {name: float(value) for name, value in self.measure().items()}
+        gain, room = figures["performance"] - self.start, self.best - self.start
+        return figures | {"normalized_performance": float(gain / max(room, 1e-6))}
+
+    def key_points(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def tool_points(self) -> np.ndarray:
+        """What follows the key points, or the particles, in an observation."""
+        return np.empty(0)
+
+    def point_cloud(self, size: int) -> np.ndarray:
+        """Padded with zeros to `size` particles."""
+        if len(points := self.world.positions) > size:
+            raise UserError(f"A point cloud holds {size:,} particles, and not {len(points):,}.")
+        parts = points.ravel(), np.zeros(3 * (size - len(points))), self.tool_points()
+        return np.concatenate(parts, dtype=np.float32)
+
+    def state_vector(self) -> np.ndarray:
+        return np.concatenate([self.key_points().ravel(), self.tool_points()], dtype=np.float32)
+
+    def material_drawing(self, palette: picture.Palette) -> picture.Drawing:
+        raise NotImplementedError
+
+    def goal_drawing(self, palette: picture.Palette) -> picture.Drawing | None:
+        """For a task whose goal is a second image."""
+        return None
+
+    def drawing(self, palette: picture.Palette, show_pickers: bool) -> picture.Drawing:
+        shapes, soft = self.material_drawing(palette)
+        return [*shapes, picture.solids(self.world.solids, palette, show_pickers)], soft

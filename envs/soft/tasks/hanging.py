@@ -1,0 +1,34 @@
+"""What the drop tasks share: a cloth that starts in the air, with a picker over two corners."""
+
+import numpy as np
+
+from envs.errors import UserError
+from envs.soft.cameras import Viewpoint
+from envs.soft.pickers import holding
+from envs.soft.tasks.cloth import ClothTask
+from envs.soft.tasks.picking import Box
+
+_LEAST_HEIGHT = 0.5  # of its top
+
+
+class HangingTask(ClothTask):
+    modes = ("picker",)
+    camera = Viewpoint((1.07199, 0.94942, 1.15691), 0.633549, -0.397932)
+    stiffness = (0.9, 1, 0.9)
+
+    def prepare(self, random: np.random.Generator) -> None:
+        x, y, _ = self.world.positions.T
+        top = max(random.uniform(0.1, 0.2) + np.ptp(x), _LEAST_HEIGHT)
+        y[:] = top - (x - x.min())
+        # No real cloth is quite flat, and one that is would stand on its edge.
+        x[:] = random.uniform(-0.1, 0.1) + random.normal(0, 0.02 * self.world.spacing, len(x))
+        with holding(self.world, self.corners[:2]):
+            self.world.settle(40, kept=0.3)
+
+    def picker_starts(self, radius: float) -> np.ndarray:
+        if self.rig.pickers != 2:
+            raise UserError(f"The drop tasks need two pickers, not {self.rig.pickers}.")
+        return self.world.positions[self.corners[:2]] + (0, radius, 0)
+
+    def workspace(self) -> Box:
+        return (-0.3, _LEAST_HEIGHT, -0.5), (0.5, 2, 0.5)

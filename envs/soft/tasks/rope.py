@@ -1,0 +1,64 @@
+"""What the rope tasks share."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from envs.errors import check_integer, check_number
+from envs.soft import materials, picture
+from envs.soft.cameras import Viewpoint
+from envs.soft.pickers import drag
+from envs.soft.task import MAX_PARTICLES, Config, Rig
+from envs.soft.tasks.picking import PickingTask
+
+SEGMENTS = 40  # at either resolution
+_DRAGS, _DRAG_TICKS = 4, 60
+
+
+class RopeTask(PickingTask):
+    camera = Viewpoint((0, 0.85, 0), 0, -math.pi / 2)
+    picker_radius, particle_radius = 0.02, 0.025
+    half_workspace, ceiling = (0.35, 0.35), 0.3
+
+    def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
+        super().__init__(config, rig)
+        segments, stiffness = config["segment"], ("stretchstiffness", "bendingstiffness")
+        check_integer("segment", segments, 9, MAX_PARTICLES)
+        check_number("radius", config["radius"], 0.005, 0.2)
+        for key in stiffness:
+            check_number(key, config[key], 0, 1)
+        self.world = materials.rope(segments, config["radius"], *(config[key] for key in stiffness))
+        self.world.center()
+        self.keys = np.append(np.arange(9) * ((segments - 1) // 8), segments)
+
+    @classmethod
+    def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
+        config: Config = {"init_pos": [0.0, 0.0, 0.0], "stretchstiffness": 0.9}
+        config |= {"bendingstiffness": 0.8, "radius": 0.025, "segment": SEGMENTS}
+        return config | {"mass": 0.5, "scale": 0.5}
+
+    @classmethod
+    def most_particles(cls, coarse: bool) -> int:
+        return SEGMENTS + 1
+
+    def prepare(self, random: np.random.Generator) -> None:
+        for _ in range(_DRAGS):
+            self.tug(random)
+
+    def tug(self, random: np.random.Generator) -> None:
+        particle = int(random.integers(len(self.world.positions)))
+        drag(self.world, particle, random.uniform((-0.005, 0, -0.005), (0.005, 0.01, 0.005)), _DRAG_TICKS)
+        self.world.wait(40)
+        self.world.settle(40, kept=0.5)
+        self.world.center()
+
+    def picker_center(self) -> np.ndarray:
+        return self.over_the_middle(0.1)
+
+    def key_points(self) -> np.ndarray:
+        return self.world.positions[self.keys]
+
+    def material_drawing(self, palette: picture.Palette) -> picture.Drawing:
+        return [picture.tube(self.world.positions, self.world.gap, palette["rope"])], None

@@ -1,0 +1,29 @@
+"""Straighten a rope."""
+
+import math
+
+import numpy as np
+
+from envs.soft.tasks.rope import RopeTask
+
+_MOST_AT_START = 0.7  # of its length between its ends, or there would be nothing to gain
+
+
+class RopeFlatten(RopeTask):
+    horizon, success = 75, 0.9
+
+    @property
+    def length(self) -> float:
+        return self.config["segment"] * self.config["radius"] / 2
+
+    def prepare(self, random: np.random.Generator) -> None:
+        super().prepare(random)
+        while self._span() > _MOST_AT_START * self.length:
+            self.tug(random)
+
+    def measure(self) -> dict[str, float]:
+        span = self._span()
+        return {"performance": -abs(span - self.length), "end_point_distance": span}
+
+    def _span(self) -> float:
+        return math.dist(self.world.positions[0].tolist(), self.world.positions[-1].tolist())

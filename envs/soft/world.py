@@ -1,0 +1,121 @@
+"""Particles of one material among solids: all that the solver needs, and all that it changes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from envs.soft.kernel.layout import ALWAYS, EMPTY, MATERIAL, SOLID, Particles, Springs, new_scratch
+from envs.soft.kernel.stepping import advance
+
+_FAR = 1e6  # m; the bounds of a solid that has none
+_SETTLING_TICKS, _SETTLED_SPEED = 10, 0.01  # between looks, and m/s
+
+
+class Band(NamedTuple):
+    """One entry of each field of `Springs`."""
+
+    offset: int
+    length: float
+    stiffness: np.ndarray
+    turn: int = ALWAYS
+
+
+class World:
+    def __init__(self, rest: np.ndarray, bands: Sequence[Band] = (), **material: float) -> None:
+        """`rest` has a row for each particle, and `material` has the fields of `MATERIAL`."""
+        count, rows = len(rest), np.array(rest.T, np.float32, order="C")
+        weights = np.ones(count, np.float32)
+        self._particles = Particles(rows.copy(), np.zeros_like(rows), weights, rows)
+        bands = [band for band in bands if 0 < band.offset < count]
+        self._springs = Springs(
+            np.array([band.offset for band in bands], np.int64),
+            np.array([band.length for band in bands], np.float32),
+            np.array([band.stiffness for band in bands], np.float32).reshape(-1, count),
+            np.array([band.turn for band in bands], np.int64),
+        )
+        self._material = np.zeros(1, MATERIAL)
+        for name, value in material.items():
+            self._material[name] = value
+        self._scratch = new_scratch(count, self._springs, bool(material.get("is_fluid")))
+        self.spacing, self.gap = material["spacing"], material["gap"]
+        self.solids = np.zeros(0, SOLID)
+        self.ticks = 0
+        self.on_tick: Callable[[], None] | None = None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """A view with a row for each particle, as are the velocities."""
+        return self._particles.position.T
+
+    @property
+    def velocities(self) -> np.ndarray:
+        return self._particles.velocity.T
+
+    @property
+    def rest_positions(self) -> np.ndarray:
+        return self._particles.rest.T
+
+    @property
+    def inverse_masses(self) -> np.ndarray:
+        return self._particles.inverse_mass
+
+    def add_solid(
+        self, position: ArrayLike, half_sides: ArrayLike = (0, 0, 0), radius: float = 0
+    ) -> int:
+        """Returns its index."""
+        solid = np.zeros(1, SOLID)
+        fields: dict[str, Any] = {"position": position, "half_sides": half_sides, "radius": radius}
+        fields |= {"rotation": np.eye(3).ravel(), "low": -_FAR, "high": _FAR, "held": EMPTY}
+        for name, value in fields.items():
+            solid[name] = value
+        self.solids = np.concatenate([self.solids, solid], dtype=SOLID)
+        return len(self.solids) - 1
+
+    def no_moves(self, ticks: int) -> np.ndarray:
+        """For `advance`: a translation and a rotation vector, for each tick and solid."""
+        return np.zeros((ticks, len(self.solids), 6))
+
+    def advance(self, moves: np.ndarray) -> None:
+        if moves.shape[1:] != (len(self.solids), 6):
+            raise ValueError(f"There are {len(self.solids)} solids, and moves of {moves.shape}.")
+        for part in np.split(moves, len(moves)) if self.on_tick and len(moves) else [moves]:
+            advance(self._particles, self._springs, self.solids, self._material, self._scratch, part)
+            self.ticks += len(part)
+            if self.on_tick:
+                self.on_tick()
+
+    def wait(self, ticks: int) -> None:
+        self.advance(self.no_moves(ticks))
+
+    def settle(self, most_ticks: int, kept: float = 1) -> None:
+        """Waits for all to come to rest. To hasten that, only `kept` of each speed is, at each look."""
+        for _ in range(most_ticks // _SETTLING_TICKS):
+            self.wait(_SETTLING_TICKS)
+            if np.abs(self.velocities).max() < _SETTLED_SPEED:
+                break
+            self.velocities[:] *= kept
+        self.velocities[:] = 0
+
+    def center(self) -> None:
+        """Moves the particles' mean over the origin."""
+        self.positions[:, ::2] -= self.positions[:, ::2].mean(0)
+
+    def get_state(self) -> np.ndarray:
+        return np.concatenate([[self.ticks], *self._changing()], dtype=np.float64)
+
+    def set_state(self, state: np.ndarray) -> None:
+        self.ticks, start = int(state[0]), 1
+        for numbers in self._changing():
+            numbers[:] = state[start : start + len(numbers)]
+            start += len(numbers)
+
+    def could_be(self, state: np.ndarray) -> bool:
+        """Whether a state of the right size names only particles that exist."""
+        held = state[len(state) - len(self._changing()[-1]) :].copy().view(SOLID)["held"]
+        return bool(((held >= EMPTY) & (held < len(self.inverse_masses))).all())
+
+    def _changing(self) -> list[np.ndarray]:
+        position, velocity, inverse_mass, _ = self._particles
+        return [position.ravel(), velocity.ravel(), inverse_mass, self.solids.view(np.float64)]
