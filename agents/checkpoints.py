@@ -19,7 +19,7 @@ from envs.storage import file_digest
 
 FORMAT, FORMAT_VERSION = "physzoo checkpoint", 1
 PRETRAINED = Path(__file__).with_name("pretrained")
-_CONFIG = "config.json"
+CONFIG = "config.json"
 _MAX_CONFIG = 16 << 20  # bytes
 _FIELDS: dict[str, Any] = {
     **dict.fromkeys(("agent_kwargs", "env_kwargs", "spaces", "trained_on", "files"), dict),
@@ -30,6 +30,8 @@ _AGAIN = "Copy or train it again."
 
 class Checkpoint:
     """Opens and verifies one. In a training run's folder, that is its best, or else its last."""
+
+    knows_its_training = True
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = _locate(Path(path).expanduser())
@@ -54,11 +56,15 @@ class Checkpoint:
         raise UserError(f"No {agent} checkpoint is shipped for {where}. There are: {offers}.")
 
     @property
+    def step(self) -> int:
+        return int(self.config["step"])
+
+    @property
     def digest(self) -> str:
         """Of the files, wherever they lie."""
         return hashlib.sha256(repr(sorted(self.config["files"].items())).encode()).hexdigest()[:12]
 
-    def check_agent(self, agent_class: type) -> None:
+    def agent_for(self, agent_class: type) -> type:
         """Compares names, and imports nothing. A subclass will do, as will a class that moved."""
         saved = self.config["agent"]
         names = [
@@ -70,6 +76,7 @@ class Checkpoint:
             raise UserError(f"{self.path} is a checkpoint of another agent. Use --agent {saved}.")
         if not hasattr(agent_class, "load"):
             raise UserError(f"{agent_class.__name__} needs a method load(folder) for a checkpoint.")
+        return agent_class
 
     def check_spaces(self, env: gymnasium.Env) -> None:
         for kind, space in describe_spaces(env).items():
@@ -87,35 +94,7 @@ class Checkpoint:
         agent.load(self.path)
 
     def contents(self) -> dict[str, bytes]:
-        return {name: (self.path / name).read_bytes() for name in (_CONFIG, *self.config["files"])}
-
-
-class ForeignFile(Checkpoint):
-    """A file in another project's format, for an agent with `load_file`. It describes nothing."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config = {key: {} for key, kind in _FIELDS.items() if kind is dict}
-        self.config |= {"fold": None, "step": 0, "trained_on": {"cases": []}}
-        self.config["files"] = {"file": file_digest(path)}
-
-    def check_agent(self, agent_class: type) -> None:
-        pass
-
-    def check_spaces(self, env: gymnasium.Env) -> None:
-        pass
-
-    def load_into(self, agent: Any) -> None:
-        agent.load_file(self.path)
-
-
-def open_checkpoint(path: str, agent_class: type) -> Checkpoint:
-    file = Path(path).expanduser()
-    return (
-        ForeignFile(file)
-        if hasattr(agent_class, "load_file") and file.is_file()
-        else Checkpoint(path)
-    )
+        return {name: (self.path / name).read_bytes() for name in (CONFIG, *self.config["files"])}
 
 
 def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
@@ -137,14 +116,14 @@ def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resum
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     agent.save(scratch)
-    if (scratch / _CONFIG).exists():
-        raise UserError(f"The agent saved a {_CONFIG}, which is the checkpoint's own. Rename it.")
+    if (scratch / CONFIG).exists():
+        raise UserError(f"The agent saved a {CONFIG}, which is the checkpoint's own. Rename it.")
     for name in _files(scratch):
         if name.startswith(RESUME_PREFIX) and not resumable:
             (scratch / name).unlink()
     files = {name: file_digest(scratch / name) for name in _files(scratch)}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **config, "files": files}
-    (scratch / _CONFIG).write_text(json.dumps(header) + "\n", encoding="utf-8")
+    (scratch / CONFIG).write_text(json.dumps(header) + "\n", encoding="utf-8")
     for name in _files(scratch):
         with (scratch / name).open("rb+") as file:
             os.fsync(file.fileno())
@@ -187,14 +166,14 @@ def _aside(path: Path) -> Path:
 
 
 def _locate(path: Path) -> Path:
-    if path.is_file() and (path.parent / _CONFIG).is_file():
+    if path.is_file() and (path.parent / CONFIG).is_file():
         return path.parent
-    if (path / _CONFIG).is_file():
+    if (path / CONFIG).is_file():
         return path
     for name in ("checkpoints/best", "checkpoints/last", "best", "last"):
         if found := find_checkpoint(path / name):
             return found
-    problem = f"holds no {_CONFIG} and no checkpoints" if path.is_dir() else "is not a folder"
+    problem = f"holds no {CONFIG} and no checkpoints" if path.is_dir() else "is not a folder"
     raise UserError(
         f"{path} {problem if path.exists() else 'does not exist'}. "
         "Name the --out of `python -m runners.train`, or a checkpoint in it."
@@ -202,7 +181,7 @@ def _locate(path: Path) -> Path:
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
-    path = folder / _CONFIG
+    path = folder / CONFIG
     try:
         if path.stat().st_size > _MAX_CONFIG:
             raise ValueError(f"it is over {_MAX_CONFIG >> 20} MB")

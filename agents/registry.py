@@ -4,6 +4,7 @@ import copy
 import inspect
 import tomllib
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,13 @@ def name_of(agent_class: type) -> str:
 
 
 def tuned_settings(agent_class: type, env_id: str) -> dict[str, Any]:
-    """`steps` and agent keywords for training. A subclass of a built-in agent gets its steps."""
+    """`steps` and agent keywords. A subclass of a built-in agent gets its steps."""
     tuned = tomllib.loads(Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8"))
     name = next((name for name in map(name_of, agent_class.__mro__) if name in tuned), None)
     tables = tuned[name] if name else {}
     settings = {key: value for key, value in tables.items() if not isinstance(value, dict)}
     for env_ids, table in tables.items():
-        settings |= table if env_id in env_ids.split() else {}
+        settings |= table if any(fnmatchcase(env_id, each) for each in env_ids.split()) else {}
     return {k: v for k, v in settings.items() if k == "steps" or name == name_of(agent_class)}
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from envs.errors import UserError
+from envs.errors import BadAction, UserError
 
 MAX_IMAGE_SIZE = 1024
 VIDEO_SIZE, VIDEO_SAMPLES = 256, 2
@@ -16,7 +16,7 @@ def finite_action(action: Any, size: int) -> np.ndarray:
     except (TypeError, ValueError):
         numbers = np.empty(0)
     if numbers.shape != (size,) or not np.isfinite(numbers).all():
-        raise UserError(f"An action here is {size} finite numbers, not {action!r}.")
+        raise BadAction(f"An action here is {size} finite numbers, not {action!r}.")
     return numbers
 
 

@@ -13,6 +13,14 @@ class UserError(ValueError):
     """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
 
 
+class BadAction(UserError):
+    """It leaves the env as it was, and in a run, fails only its own episode."""
+
+
+class RunFailed(RuntimeError):
+    """No episode works, so there is no point in going on. Commands exit with status 1."""
+
+
 def unknown(what: str, name: object, valid: Iterable[object]) -> UserError:
     """The error for a name that does not exist, with the nearest ones that do."""
     names = {str(option).lower(): str(option) for option in valid}

@@ -38,9 +38,24 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def remove_scratch(folder: Path) -> None:
+    """What `atomic_path` left when its process was killed. Nothing else may be writing there."""
+    for path in folder.rglob("." + "[0-9a-f]" * 32 + "*"):
+        path.unlink()
+
+
+def check_unused(out: Path) -> None:
+    if out.exists() and (out.is_file() or any(not e.name.startswith(".") for e in out.iterdir())):
+        raise UserError(f"{out} is in use. Choose a new folder with --out.")
 
 
 def file_digest(path: Path) -> str:

@@ -1,6 +1,5 @@
 """Episodes, fixed before anything runs, so that no result depends on order, workers or a restart."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,11 +8,11 @@ from typing import Any
 import gymnasium
 
 from envs.benchmark import Benchmark
-from envs.errors import UserError
 from envs.progress import notify
-from runners.seeding import derive_seed
+from runners.seeding import SEEDS_PER_PURPOSE, derive_seed
 
 DEFAULT_EPISODES = 100  # of an env with no list of cases
+ENDLESS = SEEDS_PER_PURPOSE
 MAX_NAME = 100  # characters of a name within a file's
 
 Key = tuple[int | None, str | int, int]
@@ -33,6 +32,10 @@ class Case:
         return self.fold, self.name, self.repeat
 
     @property
+    def agent_seed(self) -> int:
+        return derive_seed("agent", self.seed, offset=self.repeat)
+
+    @property
     def file_stem(self) -> str:
         name = re.sub(r"[^\w-]", "_", str(self.name), flags=re.ASCII)[:MAX_NAME]
         if name != str(self.name).replace(":", "_").lower():
@@ -41,29 +44,54 @@ class Case:
         return fold + name + (f"-repeat{self.repeat}" if self.repeat else "")
 
 
-def all_cases(
-    env: gymnasium.Env, purpose: str, seed: int, fold: int | None, repeats: int = 1
-) -> tuple[Iterator[Case], int | None]:
-    """And how many there are, or None if they have no end."""
-    seed = int(seed)
-    if not isinstance(env.unwrapped, Benchmark):
-        if repeats > 1:
-            raise UserError("This env has no list of cases to repeat. Ask for more --episodes.")
-        seeds = (derive_seed(purpose, seed, fold, 0, offset=index) for index in itertools.count())
-        return (Case(fold, index, 0, own) for index, own in enumerate(seeds)), None
-    listed = env.unwrapped.list_cases()
-    cases = (
-        Case(fold, name, repeat, derive_seed(purpose, seed, fold, name, repeat), options, labels)
-        for repeat in range(repeats)
-        for name, options, labels in listed
-    )
-    return cases, repeats * len(listed)
+class Cases:
+    """Those of one fold, each made when it is asked for. A repeat has the same scene as its original."""
 
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        purpose: str,
+        seed: int,
+        fold: int | None,
+        episodes: int | None = None,
+        repeats: int = 1,
+    ) -> None:
+        self.fold, self._source, self._repeats = fold, (purpose, int(seed), fold), repeats
+        self.listed = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else None
+        self._count = episodes or DEFAULT_EPISODES
+        if self.listed is not None:
+            if episodes and len(self.listed) < episodes < ENDLESS:
+                notify(
+                    f"Warning: the split has {len(self.listed):,} cases, not {episodes:,}. "
+                    "Running each once."
+                )
+            self.listed = self.listed[:episodes]
+            self._count = len(self.listed)
+        self._places = {case.name: place for place, case in enumerate(self.listed or ())}
 
-def list_cases(
-    env: gymnasium.Env, purpose: str, seed: int, fold: int | None, episodes: int | None
-) -> list[Case]:
-    cases, count = all_cases(env, purpose, seed, fold)
-    if episodes and count and episodes > count:
-        notify(f"Warning: the split has {count:,} cases, not {episodes:,}. Running each once.")
-    return list(itertools.islice(cases, episodes or count or DEFAULT_EPISODES))
+    def __len__(self) -> int:
+        return self._count * self._repeats
+
+    def __iter__(self) -> Iterator[Case]:
+        for repeat in range(self._repeats):
+            for place in range(self._count):
+                if self.listed is None:
+                    yield Case(
+                        self.fold, place, repeat, derive_seed(*self._source, 0, offset=place)
+                    )
+                else:
+                    name, options, labels = self.listed[place]
+                    seed = derive_seed(*self._source, name, 0)
+                    yield Case(self.fold, name, repeat, seed, options, labels)
+
+    def position(self, name: str | int, repeat: int) -> int:
+        """In their order. Raises a `LookupError` for a case that is not among them."""
+        place = name if self.listed is None else self._places[str(name)]
+        if place not in range(self._count) or repeat not in range(self._repeats):
+            raise LookupError(name)
+        return repeat * self._count + int(place)
+
+    @property
+    def labels(self) -> list[str]:
+        """By which a summary is broken down."""
+        return list(self.listed[0].labels) if self.listed else []

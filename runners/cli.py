@@ -1,19 +1,21 @@
-"""What the commands share: `k=v` flags, and how they end."""
+"""What the commands share: their common flags, and how they end.
 
+A command imports the rest of the project only after it has read its flags, so that --help is quick.
+"""
+
+import errno
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import tyro
 
-from envs.errors import UserError
-from runners.playing import AllEpisodesFailed
-from runners.run_store import Run
-
 USER_ERROR, INTERRUPTED = 2, 130
+DIAGNOSED = 50  # cases of each fold
+PATIENCE = 600.0  # seconds
 
 Pairs = Annotated[
     list[list[str]], tyro.conf.UseAppendAction, tyro.conf.arg(metavar="K=V [K=V ...]")
@@ -24,6 +26,7 @@ Classes = Annotated[
 STYLE = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(kw_only=True)
@@ -48,15 +51,29 @@ class Playing(Choices):
     """The flags that eval and collect share."""
 
     checkpoint: Path | None = None
-    """A checkpoint, or the folder of a training run. In it, {fold} stands for each fold's number."""
+    """A checkpoint, a training run's folder, or a model.zip. {fold} stands for each fold's number."""
     pretrained: bool = False
     """Use the checkpoint that is shipped for this agent, env and fold."""
-    workers: int = 1
-    """Processes. They never change a result."""
+    allow_pickle: bool = False
+    """Load a Stable-Baselines3 model.zip. That runs code from the file, so trust its source."""
+    repeats: int = 1
+    """How often to play each case. The scene is the same, and the agent's seed is not."""
+    sample: bool = False
+    """Draw a policy's actions, in place of taking its likeliest."""
+    num_envs: int = 1
+    """Envs that each worker steps together, under one batched policy."""
+    workers: int | None = None
+    """Processes: by default 1, or with --ray, one per CPU. They never change a result."""
+    ray: str | None = None
+    """Run the workers on the Ray cluster at this HOST:PORT, or `auto`."""
     timeout: float | None = None
-    """Seconds after which an episode is recorded as an error."""
+    """Seconds after which an episode is recorded as an error. By default half an hour."""
     resume: bool = False
     """Finish the run in --out."""
+
+    def __post_init__(self) -> None:
+        if self.workers is None and self.ray is None:
+            self.workers = 1  # and so supervised
 
 
 def keywords_of(options: Choices) -> dict[str, Any]:
@@ -71,6 +88,8 @@ def keywords_of(options: Choices) -> dict[str, Any]:
 
 def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:
     """Values are JSON, or else strings. Python's spelling of True, False and None is accepted too."""
+    from envs.errors import UserError
+
     pairs = {}
     for pair in (pair for group in groups for pair in group):
         key, equals, text = pair.partition("=")
@@ -84,22 +103,35 @@ def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:
     return pairs
 
 
-def report_errors(run: Run) -> int:
+def report_errors(summary: Mapping[str, Any]) -> int:
     """Returns the exit status."""
-    if errors := [episode["error"] for episode in run.episodes if episode["outcome"] == "error"]:
-        print(f"{len(errors)} episodes failed, the first with: {errors[0]}", file=sys.stderr)
-    return 1 if errors else 0
+    if count := summary["outcomes"].get("error"):
+        print(
+            f"{count:,} episodes failed, the first with: {summary['first_error']}", file=sys.stderr
+        )
+    return 1 if count else 0
 
 
 def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn:
     try:
         sys.exit(command())
-    except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(USER_ERROR)
-    except AllEpisodesFailed as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
     except KeyboardInterrupt:
-        print(f"\nInterrupted. {to_continue}", file=sys.stderr)
-        sys.exit(INTERRUPTED)
+        _end(f"\nInterrupted. {to_continue}", INTERRUPTED)
+    except Exception as error:
+        from envs.errors import RunFailed, UserError
+
+        if isinstance(error, UserError | RunFailed):
+            _end(f"Error: {error}", USER_ERROR if isinstance(error, UserError) else 1)
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            _end(f"Error: {error.strerror}. Make room on the disk. {to_continue}", USER_ERROR)
+        if isinstance(error, OSError) and error.filename:
+            _end(
+                f"Error: cannot use {error.filename}: {error.strerror}. Check that path.",
+                USER_ERROR,
+            )
+        raise
+
+
+def _end(message: str, status: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(status)

@@ -24,18 +24,16 @@ class Options(Playing):
     """By default the checkpoint's, or 0."""
     split: str | None = None
     """By default train, if the env has splits."""
-    repeats: int = 1
-    """How often to play each of a list of cases."""
 
 
 def main() -> int:
     options = tyro.cli(Options, prog="python -m runners.collect", config=STYLE)
-    from runners.collection import collect  # after --help, since Minari is slow to import
+    from runners.collection import collect
 
     run = collect(**keywords_of(options))
     print(f"{'Kept':<14}{run.summary['kept']:,} of {run.summary['episodes']:,} episodes")
     print(f"{'Dataset':<14}{run.path}")
-    return report_errors(run)
+    return report_errors(run.summary)
 
 
 if __name__ == "__main__":

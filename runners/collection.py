@@ -1,11 +1,12 @@
 """Collects an agent's episodes into a dataset."""
 
 import contextlib
+import copy
 import io
 import itertools
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,20 @@ import gymnasium
 import h5py
 import numpy as np
 
+from agents import Step
 from agents.demonstrations import FOLDER, INTENDED_ACTION
-from envs.errors import UserError, check_integer, check_number
+from envs.errors import RunFailed, UserError, check_number
 from envs.progress import notify, progress
-from runners.cases import Case, all_cases
+from runners.cases import ENDLESS, Case, Key
 from runners.dataset import demonstration_of, describe_dataset, new_dataset, write_episode
 from runners.env_recipe import EnvRecipe, Wrapper
 from runners.job import Job
+from runners.ledger import Ledger
 from runners.plan import describe_plans, plan_folds
-from runners.playing import AllEpisodesFailed, Stage, check_options
-from runners.recording import FILES, Episode
-from runners.run_store import Run, open_run
+from runners.playing import Crew, Stage, check_counts
+from runners.recording import FILES
+from runners.run import Episode, Run, key_of
+from runners.run_store import open_run, write_summary
 from runners.seeding import globals_restored
 from runners.summary import summarize
 from runners.tape import Tape
@@ -43,13 +47,17 @@ def collect(
     episodes: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     pretrained: bool = False,
+    allow_pickle: bool = False,
     fold: int | None = None,
     split: str | None = None,
     repeats: int = 1,
     noise: float = 0.0,
     keep_failed: bool = False,
     seed: int = 0,
+    sample: bool = False,
+    num_envs: int = 1,
     workers: int | None = None,
+    ray: str | None = None,
     timeout: float | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     agent_kwargs: Mapping[str, Any] | None = None,
@@ -57,62 +65,76 @@ def collect(
     resume: bool = False,
 ) -> Run:
     """It keeps the first `episodes` successes in the order of the cases, whatever the workers."""
-    check_options(episodes, seed, workers, timeout)
-    check_integer("repeats", repeats, 1, 10_000)
+    crew = Crew(workers, ray, timeout)
+    check_counts(episodes, repeats, seed, num_envs)
     check_number("noise", noise, 0, 10)
     (plan,) = plan_folds(
         EnvRecipe.named(env, wrappers),
         agent,
+        purpose="collect",
         fold=fold,
         split=split,
-        usual_split="train",
-        episodes=None,
-        seed=seed,
+        episodes=ENDLESS,
+        repeats=repeats,
+        seed=int(seed),
+        sample=sample,
         env_kwargs=env_kwargs or {},
         agent_kwargs=agent_kwargs or {},
         checkpoint=checkpoint,
         pretrained=pretrained,
+        allow_pickle=allow_pickle,
     )
-    plan.player.check_ready()
-    trial = plan.player.make(plan.recipe)
-    if getattr(trial, "online", False):
+    marks = plan.player.check_on(plan.recipe, num_envs)
+    if marks["online"]:
         raise UserError(
             "An online agent's episodes depend on their order. Collect with online=false."
         )
     with plan.recipe.make_wrapped() as made:
-        cases, count = all_cases(made, "collect", seed, plan.fold, repeats)
         space, scores = made.action_space, made.metadata.get("scores", ())
         metadata = describe_dataset(made, plan.player.name)
     if noise and not (isinstance(space, gymnasium.spaces.Box) and space.is_bounded()):
         raise UserError("--noise needs continuous actions with bounds. Leave it out.")
-    if (wanted := episodes or count) is None:
+    if plan.cases.listed is None and repeats > 1:
+        raise UserError("This env has no list of cases to repeat. Ask for more --episodes.")
+    if plan.cases.listed is None and episodes is None:
         raise UserError(
             f"{plan.recipe.spec.id} has no list of cases. Say how many with --episodes."
         )
 
-    config = describe_plans([plan], seed) | {"kind": "collect", "episodes": episodes}
+    wanted = episodes or len(plan.cases)
+    config = describe_plans([plan], seed) | {
+        "kind": "collect",
+        "episodes": episodes,
+        "marks": marks,
+    }
     config |= {"repeats": repeats, "noise": noise, "keep_failed": keep_failed, "timeout": timeout}
+    config |= {"num_envs": num_envs, "scores": scores}
     path = Path(out).expanduser()
-    with open_run(path, config, resume=resume) as writer, Stage(writer, workers, timeout) as stage:
-        if not (path / FOLDER).exists():
-            stage.forget(
-                lambda episode: _is_kept(episode) and not (path / episode["part"]).exists()
-            )
-        plan.announce_checkpoint()
+    with (
+        Stage(crew.pool(plan.recipe.kwargs.values())) as stage,
+        open_run(path, config, resume=resume) as run,
+    ):
+        ledger, have = Ledger(path, [plan.cases]), set[Key]()
+        for episode in filter(_is_kept, run.episodes):
+            if (path / FOLDER).exists() or (path / episode["part"]).exists():
+                have.add(key_of(episode))
+            else:
+                ledger.forget(key_of(episode))
         notify(
             f"Collecting {wanted:,} episodes of {plan.player.name} on {config['env']}, into {path}"
         )
-        job = Job(plan.recipe, plan.fitted_agent(seed), keeper=_Keeper(noise, keep_failed))
-        attempts = _attempts(stage, job, cases, wanted)
+        job = Job(plan.recipe, plan.fitted_agent(), num_envs, keeper=_Keeper(noise, keep_failed))
+        with progress("Episodes kept", wanted, len(have)) as advance:
+            attempts = _attempts(stage, job, iter(plan.cases), wanted, ledger, advance)
         kept = list(filter(_is_kept, attempts))
         if len(kept) < wanted:
             notify(f"Warning: the split has no more cases, and gave {len(kept):,} of {wanted:,}.")
         if not (path / FOLDER).exists():
             _join(path, metadata, kept)
-        summary = summarize(attempts, scores, ()) | {"kept": len(kept)}
-        writer.finish(attempts, summary | {"privileged": bool(getattr(trial, "privileged", False))})
+        ledger.put_in_order(itertools.islice(plan.cases, len(attempts)))
         shutil.rmtree(path / _PARTS, ignore_errors=True)
-    return writer.run
+        write_summary(path, summarize(attempts, scores, ()) | {"kept": len(kept)} | marks)
+    return run
 
 
 @dataclass(frozen=True)
@@ -134,6 +156,9 @@ class _Keeper:
             INTENDED_ACTION: intended
         }
 
+    def take(self, step: Step, kept: list[Any]) -> None:
+        kept.append(copy.deepcopy(step))
+
     def keep(self, tape: Tape, case: Case, episode: Episode) -> Episode:
         if episode["success"] is False and not self.keep_failed:
             return {"kept": False}
@@ -149,22 +174,28 @@ def _is_kept(episode: Episode) -> bool:
     return bool(episode.get("kept"))
 
 
-def _attempts(stage: Stage, job: Job, cases: Iterator[Case], wanted: int) -> list[Episode]:
+def _attempts(
+    stage: Stage,
+    job: Job,
+    cases: Iterator[Case],
+    wanted: int,
+    ledger: Ledger,
+    advance: Callable[[int], None],
+) -> list[Episode]:
     """Each round tries only as many as are missing, so that none is played in vain."""
     attempts: list[Episode] = []
     kept = 0
-    with progress("Episodes kept", wanted, sum(map(_is_kept, stage.done.values()))) as advance:
-        while True:
-            most = _ROUND if kept else _FAILURES_TO_STOP - len(attempts)
-            if not (listed := list(itertools.islice(cases, min(wanted - kept, most)))):
-                break
-            with contextlib.closing(stage.play(job, stage.missing(listed))) as episodes:
-                for episode in episodes:
-                    advance(_is_kept(episode))
-            attempts += [stage.done[case.key] for case in listed]
-            kept += sum(map(_is_kept, attempts[-len(listed) :]))
+    while True:
+        most = _ROUND if kept else _FAILURES_TO_STOP - len(attempts)
+        if not (listed := list(itertools.islice(cases, min(wanted - kept, most)))):
+            break
+        with contextlib.closing(stage.play(job, ledger.missing(listed), ledger)) as episodes:
+            for episode in episodes:
+                advance(_is_kept(episode))
+        attempts += ledger.read(listed)
+        kept += sum(map(_is_kept, attempts[-len(listed) :]))
     if not kept:
-        raise AllEpisodesFailed(
+        raise RunFailed(
             f"The agent succeeded in none of {len(attempts)} episodes. Use a better agent or less "
             "--noise, or add --keep-failed, with another --out."
         )

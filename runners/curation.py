@@ -10,6 +10,7 @@ from gymnasium import spaces
 from agents.demonstrations import Demonstration, Demonstrations
 from envs.errors import UserError, check_integer
 from envs.progress import notify, progress
+from envs.storage import check_unused, write_bytes
 from runners.dataset import describe_dataset, new_dataset, stacked
 from runners.replay import checked_replay, recipe_of, replay_of
 from runners.videos import Video
@@ -39,7 +40,7 @@ def describe(demos: Demonstrations) -> dict[str, str]:
 def keep(demos: Demonstrations, ranked: Sequence[int], count: int, out: Path) -> int:
     """The first `count` of `ranked`, in their stored order."""
     check_integer("episodes", count, 1)
-    _check_unused(out)
+    check_unused(out)
     if count > len(demos):
         notify(f"Warning: there are {len(demos):,} episodes, not {count:,}. Keeping all.")
     with demos.file() as file, new_dataset(out, demos.metadata) as dataset:
@@ -51,7 +52,7 @@ def keep(demos: Demonstrations, ranked: Sequence[int], count: int, out: Path) ->
 def write(
     metadata: Mapping[str, Any], episodes: Iterable[Demonstration], out: Path, total: int | None
 ) -> int:
-    _check_unused(out)
+    check_unused(out)
     with new_dataset(out, metadata) as dataset, progress("Episodes", total) as advance:
         for demo in episodes:
             dataset.add(demo)
@@ -91,7 +92,7 @@ def render(demos: Demonstrations, env: str | None, env_kwargs: Mapping[str, Any]
 def export(demos: Demonstrations, env: str | None, count: int, extension: str, out: Path) -> int:
     """Films the stored images. Where there are none, it plays the episodes again."""
     check_integer("episodes", count, 1)
-    _check_unused(out)
+    check_unused(out)
     count, stored = min(count, len(demos)), _images(demos[0].observations) is not None
     made = None if stored else recipe_of(demos, env).make(filmed=True)
     try:
@@ -100,7 +101,7 @@ def export(demos: Demonstrations, env: str | None, count: int, extension: str, o
         raise UserError(f"Cannot make {out}: {error.strerror}. Choose another --out.") from None
     with progress("Videos", count) as advance:
         for index in range(count):
-            demo, video = demos[index], Video(out, str(index), extension)
+            demo, video = demos[index], Video(str(index), extension)
             try:
                 if made:
                     for step in checked_replay(made, demo):
@@ -112,7 +113,10 @@ def export(demos: Demonstrations, env: str | None, count: int, extension: str, o
                             image.repeat(scale, 0).repeat(scale, 1), demos.metadata.get("fps")
                         )
                 success = _last(demo.infos, "is_success")
-                video.finish({None: "episode", True: "success", False: "failure"}[success])
+                name, film = video.finish(
+                    {None: "episode", True: "success", False: "failure"}[success]
+                )
+                write_bytes(out / name, film)
             finally:
                 video.discard()
             advance()
@@ -133,8 +137,3 @@ def _shapes(space: spaces.Space) -> str:
     if isinstance(space, spaces.Dict):
         return ", ".join(f"{key} {_shapes(part)}" for key, part in space.items())
     return f"{space.dtype}{list(space.shape)}" if isinstance(space, spaces.Box) else str(space)
-
-
-def _check_unused(out: Path) -> None:
-    if out.exists() and (out.is_file() or any(not e.name.startswith(".") for e in out.iterdir())):
-        raise UserError(f"{out} is in use. Choose a new folder with --out.")

@@ -6,10 +6,7 @@ from typing import Annotated, Any, Literal
 
 import tyro
 
-from agents.demonstrations import Demonstrations
-from runners import curation
 from runners.cli import STYLE, Pairs, parse_pairs, run_command
-from runners.importers import import_file
 
 
 @dataclass(kw_only=True)
@@ -18,23 +15,12 @@ class Info:
 
     dataset: Annotated[Path, tyro.conf.Positional]
 
-    def run(self) -> str:
-        facts = curation.describe(Demonstrations(self.dataset))
-        return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
-
 
 @dataclass(kw_only=True)
 class _Derived:
     dataset: Annotated[Path, tyro.conf.Positional]
     out: Path
     """A new folder."""
-
-    def run(self) -> str:
-        out = self.out.expanduser()
-        return f"{self.make(Demonstrations(self.dataset), out):,} episodes are in {out}"
-
-    def make(self, demos: Demonstrations, out: Path) -> int:
-        raise NotImplementedError
 
 
 @dataclass(kw_only=True)
@@ -43,19 +29,12 @@ class KeepShortest(_Derived):
 
     episodes: int
 
-    def make(self, demos: Demonstrations, out: Path) -> int:
-        ranked = sorted(range(len(demos)), key=demos.lengths.__getitem__)
-        return curation.keep(demos, ranked, self.episodes, out)
-
 
 @dataclass(kw_only=True)
 class KeepLatest(_Derived):
     """Copies the last episodes."""
 
     episodes: int
-
-    def make(self, demos: Demonstrations, out: Path) -> int:
-        return curation.keep(demos, range(len(demos))[::-1], self.episodes, out)
 
 
 @dataclass(kw_only=True)
@@ -67,9 +46,6 @@ class Render(_Derived):
     env: str | None = None
     """Only for an env of your own, as module:Id."""
 
-    def make(self, demos: Demonstrations, out: Path) -> int:
-        return curation.render(demos, self.env, parse_pairs(self.env_kwargs), out)
-
 
 @dataclass(kw_only=True)
 class Export(_Derived):
@@ -80,9 +56,6 @@ class Export(_Derived):
     env: str | None = None
     """Only for an env of your own, as module:Id."""
 
-    def make(self, demos: Demonstrations, out: Path) -> int:
-        return curation.export(demos, self.env, self.episodes, self.video_format, out)
-
 
 @dataclass(kw_only=True)
 class Import:
@@ -91,11 +64,6 @@ class Import:
     file: Annotated[Path, tyro.conf.Positional]
     out: Path
     """A new folder."""
-
-    def run(self) -> str:
-        out = self.out.expanduser()
-        count = curation.write(*import_file(self.file.expanduser()), out, None)
-        return f"{count:,} episodes are in {out}"
 
 
 def main() -> None:
@@ -111,7 +79,33 @@ def main() -> None:
     command = tyro.extras.subcommand_cli_from_dict(
         commands, prog=prog, description=about, config=STYLE
     )
-    print(command.run())
+    print(_carry_out(command))
+
+
+def _carry_out(command: Any) -> str:
+    from agents.demonstrations import Demonstrations
+    from runners import curation
+    from runners.importers import import_file
+
+    if isinstance(command, Info):
+        facts = curation.describe(Demonstrations(command.dataset))
+        return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
+    out = command.out.expanduser()
+    if isinstance(command, Import):
+        count = curation.write(*import_file(command.file.expanduser()), out, None)
+        return f"{count:,} episodes are in {out}"
+    demos = Demonstrations(command.dataset)
+    match command:
+        case KeepShortest():
+            ranked = sorted(range(len(demos)), key=demos.lengths.__getitem__)
+            count = curation.keep(demos, ranked, command.episodes, out)
+        case KeepLatest():
+            count = curation.keep(demos, range(len(demos))[::-1], command.episodes, out)
+        case Render():
+            count = curation.render(demos, command.env, parse_pairs(command.env_kwargs), out)
+        case _:
+            count = curation.export(demos, command.env, command.episodes, command.video_format, out)
+    return f"{count:,} episodes are in {out}"
 
 
 if __name__ == "__main__":

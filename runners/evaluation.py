@@ -1,10 +1,10 @@
 """Evaluates an agent on an env, and leaves a run folder."""
 
 import contextlib
+import dataclasses
+import itertools
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,22 @@ from envs.errors import UserError, check_choice, check_integer
 from envs.progress import notify, progress
 from runners import videos as filming
 from runners.cases import Case
+from runners.checkpoint_series import evaluate_each
+from runners.cli import DIAGNOSED, PATIENCE
 from runners.env_recipe import EnvRecipe, Wrapper
+from runners.illustrations import illustrate
 from runners.job import Job
+from runners.ledger import Ledger, store_files
 from runners.plan import FoldPlan, describe_plans, plan_folds
-from runners.playing import Stage, check_options
-from runners.run_store import Run, open_run
+from runners.playing import Crew, Stage, check_counts
+from runners.recording import FILES
+from runners.run import Run
+from runners.run_store import new_folder, open_run, write_summary
 from runners.seeding import globals_restored
 from runners.summary import summarize
 from runners.tape import StepLog
-from runners.tensorboard_log import write_scalars
 
-DIAGNOSED = 50  # cases of each fold
+_MAX_VIDEOS = 10_000
 
 
 @globals_restored()
@@ -32,11 +37,19 @@ def evaluate(
     *,
     checkpoint: str | os.PathLike[str] | None = None,
     pretrained: bool = False,
+    allow_pickle: bool = False,
+    all_checkpoints: bool = False,
+    follow: bool = False,
+    patience: float = PATIENCE,
     fold: int | str | Iterable[int] | None = None,
     split: str | None = None,
     episodes: int | None = None,
+    repeats: int = 1,
     seed: int = 0,
+    sample: bool = False,
+    num_envs: int = 1,
     workers: int | None = None,
+    ray: str | None = None,
     timeout: float | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     agent_kwargs: Mapping[str, Any] | None = None,
@@ -46,6 +59,7 @@ def evaluate(
     log_steps: Sequence[str] = (),
     diagnose: int = DIAGNOSED,
     videos: int = 0,
+    failure_videos: int = 0,
     video_format: str = "gif",
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -53,78 +67,94 @@ def evaluate(
     """Does what `python -m runners.eval` does, with the same options, and returns the run.
 
     `agent` is a name, `module:Class`, a class, or an agent that is already built and fitted. Without
-    `workers` or `timeout`, episodes run in this process, where a debugger can reach them.
+    `workers`, `ray` or `timeout`, episodes run in this process, where a debugger can reach them.
     """
-    check_options(episodes, seed, workers, timeout)
-    check_integer("videos", videos, 0)
+    options = dict(locals())
+    crew = Crew(workers, ray, timeout)
+    check_counts(episodes, repeats, seed, num_envs)
+    check_integer("videos", videos, 0, _MAX_VIDEOS)
+    check_integer("failure-videos", failure_videos, 0, _MAX_VIDEOS)
     check_choice("video format", video_format, filming.FORMATS)
-    log_steps = [log_steps] if isinstance(log_steps, str) else log_steps
+    check_integer("diagnose", diagnose, 0)
     if resume and out is None:
         raise UserError("--resume needs --out, to say which run.")
-    check_integer("diagnose", diagnose, 0)
-    diagnose = 0 if timeout else diagnose  # they would count against an episode's time
+    if all_checkpoints or follow:
+        return evaluate_each(evaluate, options)
     plans = plan_folds(
         EnvRecipe.named(env, wrappers),
         agent,
+        purpose="eval",
         fold=fold,
         split=split,
-        usual_split="test",
         episodes=episodes,
+        repeats=repeats,
         seed=int(seed),
+        sample=sample,
         env_kwargs=env_kwargs or {},
         agent_kwargs=agent_kwargs or {},
         checkpoint=checkpoint,
         pretrained=pretrained,
+        allow_pickle=allow_pickle,
     )
     recipe, player = plans[0].recipe, plans[0].player
-    trial = player.make(recipe)  # which refuses an env that it cannot serve
-    marks = {"seen_in_training": _seen_in_training(plans, allow_seen)}
-    marks |= {name: bool(getattr(trial, name, False)) for name in ("privileged", "online")}
-    if marks["online"] and (workers or 1) > 1:
-        raise UserError("An online agent runs its cases in order. Use --workers 1.")
-    scores = _scores(recipe, filmed=videos > 0)
-
-    config = describe_plans(plans, seed) | {
-        "kind": "eval",
-        "episodes": episodes,
-        "timeout": timeout,
+    marks = player.check_on(recipe, num_envs) | {"seen_in_training": _seen(plans, allow_seen)}
+    if marks["online"] and ((workers or 1) > 1 or ray or failure_videos):
+        raise UserError(
+            "An online agent runs its cases once, in order. Use --workers 1, with no --ray or "
+            "--failure-videos."
+        )
+    metadata = _metadata(recipe, filmed=videos + failure_videos > 0)
+    logged = (
+        *metadata.get("curves", ()),
+        *([log_steps] if isinstance(log_steps, str) else log_steps),
+    )
+    template = Job(
+        recipe,
+        None,
+        num_envs,
+        filmed=frozenset(case.key for case in itertools.islice(_all_cases(plans), videos)),
+        video_format=video_format,
+        stop_if_stuck=stop_if_stuck,
+        keeper=StepLog(tuple(dict.fromkeys(logged))) if logged else None,
+    )
+    diagnose = 0 if timeout else diagnose  # they would count against an episode's time
+    config = describe_plans(plans, seed) | {"kind": "eval", "marks": marks, "diagnose": diagnose}
+    for name in ("episodes", "repeats", "num_envs", "timeout", "stop_if_stuck"):
+        config[name] = options[name]
+    config |= {
+        "log_steps": logged,
+        "scores": metadata.get("scores", ()),
+        "labels": plans[0].cases.labels,
     }
-    config |= {"diagnose": diagnose, "stop_if_stuck": stop_if_stuck, "log_steps": log_steps}
-    path = _new_folder(recipe.spec.id, player.name) if out is None else Path(out).expanduser()
-    cases = [case for plan in plans for case in plan.cases]
-    filmed = frozenset(case.key for case in cases[:videos])
-    keeper = StepLog(tuple(log_steps)) if log_steps else None
-    with open_run(path, config, resume=resume) as writer, Stage(writer, workers, timeout) as stage:
-        if resume:
-            notify(
-                f"Resuming with {len(stage.done):,} episodes done. They are not run or filmed again."
+
+    with Stage(crew.pool(recipe.kwargs.values())) as stage:
+        path = new_folder(recipe.spec.id, player.name) if out is None else Path(out).expanduser()
+        with open_run(path, config, resume=resume) as run:
+            ledger = Ledger(path, (plan.cases for plan in plans))
+            total = sum(len(plan.cases) for plan in plans)
+            if ledger.count:
+                notify(f"Resuming with {ledger.count:,} episodes done. They are not run again.")
+            notify(f"Evaluating {player.name} on {total:,} cases of {recipe.spec.id}, into {path}")
+            for plan in plans:
+                first = itertools.islice(plan.cases, diagnose)
+                job = dataclasses.replace(template, diagnosed=frozenset(case.key for case in first))
+                _play(stage, job, plan, ledger, in_order=marks["online"])
+                failure_videos -= _film_failures(stage, job, plan, ledger, path, failure_videos)
+            summary = summarize(ledger.read(_all_cases(plans)), config["scores"], config["labels"])
+            ledger.put_in_order(_all_cases(plans))
+            illustrate(
+                path, summary, max((each["step"] for each in config["checkpoints"]), default=0)
             )
-        notify(f"Evaluating {player.name} on {len(cases):,} cases of {recipe.spec.id}, into {path}")
-        for plan in plans:
-            if missing := stage.missing(plan.cases):
-                # An online agent must see its earlier cases again, to be what it was.
-                pending = plan.cases if marks["online"] else missing
-                plan.announce_checkpoint()
-                job = Job(
-                    plan.recipe,
-                    plan.fitted_agent(int(seed)),
-                    diagnosed=frozenset(case.key for case in plan.cases[:diagnose]),
-                    filmed=filmed,
-                    video_folder=path.absolute() / "videos",
-                    video_format=video_format,
-                    stop_if_stuck=stop_if_stuck,
-                    keeper=keeper,
-                )
-                _play(stage, job, plan, pending)
-        ordered = [stage.done[case.key] for case in cases]
-        summary = summarize(ordered, scores, cases[0].labels) | marks
-        write_scalars(path / "tensorboard", ordered, summary)
-        writer.finish(ordered, summary)
-    return writer.run
+            write_summary(path, summary | marks)
+    return run
 
 
-def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
-    """None where the user fitted the agent, on who knows what."""
+def _all_cases(plans: Sequence[FoldPlan]) -> Iterator[Case]:
+    return (case for plan in plans for case in plan.cases)
+
+
+def _seen(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
+    """Whether the agent learned from a case. None where the user fitted it, on who knows what."""
     player = plans[0].player
     if player.instance is not None and hasattr(player.instance, "fit"):
         if len(plans) > 1 and not allowed:
@@ -133,7 +163,8 @@ def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
                 "Pass its class or name, to have it fitted on each, or evaluate one fold."
             )
         return True if len(plans) > 1 else None
-    player.check_ready()
+    if player.checkpoint and not player.checkpoint.knows_its_training:
+        return None
     seen = [case for plan in plans for case in plan.seen_in_training()]
     if seen and not allowed:
         raise UserError(
@@ -143,36 +174,43 @@ def _seen_in_training(plans: Sequence[FoldPlan], allowed: bool) -> bool | None:
     return bool(seen)
 
 
-def _scores(recipe: EnvRecipe, *, filmed: bool) -> Sequence[str]:
-    """The names of the env's scores. An env that cannot be filmed is refused now."""
+def _metadata(recipe: EnvRecipe, *, filmed: bool) -> Mapping[str, Any]:
+    """An env that cannot be filmed is refused now."""
     with recipe.make(filmed=filmed) as env:
         if filmed:
             env.reset(seed=0)
             filming.render(env)
-    return env.metadata.get("scores", ())
+    return env.metadata
 
 
-def _play(stage: Stage, job: Job, plan: FoldPlan, cases: Sequence[Case]) -> None:
-    label, total = "Episodes" if plan.fold is None else f"Fold {plan.fold}", len(plan.cases)
+def _play(stage: Stage, job: Job, plan: FoldPlan, ledger: Ledger, *, in_order: bool) -> None:
+    if not (left := sum(1 for _ in ledger.missing(plan.cases))):
+        return
+    # An online agent must see its earlier cases again, to be what it was.
+    pending, total = plan.cases if in_order else ledger.missing(plan.cases), len(plan.cases)
+    job = dataclasses.replace(job, recipe=plan.recipe, agent=plan.fitted_agent())
+    label = "Episodes" if plan.fold is None else f"Fold {plan.fold}"
     with (
-        progress(label, total, total - len(cases)) as advance,
-        contextlib.closing(stage.play(job, cases)) as episodes,
+        progress(label, total, 0 if in_order else total - left) as advance,
+        contextlib.closing(stage.play(job, pending, ledger)) as episodes,
     ):
         for _ in episodes:
             advance()
 
 
-def _new_folder(env_id: str, agent: str) -> Path:
-    name = re.sub(r"[^\w-]+", "-", f"{env_id}-{agent}-{datetime.now():%Y%m%d-%H%M%S}")
-    copy = 1
-    while True:
-        path = Path("runs", name if copy == 1 else f"{name}-{copy}")
-        try:
-            path.mkdir(parents=True)
-            return path
-        except FileExistsError:
-            copy += 1
-        except OSError as error:
-            raise UserError(
-                f"Cannot make {path}: {error.strerror}. Choose a folder with --out."
-            ) from None
+def _film_failures(
+    stage: Stage, job: Job, plan: FoldPlan, ledger: Ledger, path: Path, most: int
+) -> int:
+    """Plays the first ones again, for their videos alone. Returns how many."""
+    played = zip(plan.cases, ledger.read(plan.cases), strict=True)
+    failed = (case for case, e in played if e["success"] is False and e["outcome"] != "error")
+    if cases := list(itertools.islice(failed, most)):
+        notify(f"Filming {len(cases):,} failures")
+        filmed, agent = frozenset(case.key for case in cases), plan.fitted_agent()
+        job = Job(plan.recipe, agent, 1, frozenset(), filmed, job.video_format, job.stop_if_stuck)
+        for episode in stage.rehearse(job, cases):
+            files = episode.get(FILES, {}).items()
+            store_files(
+                path, {FILES: {f"failures/{Path(name).name}": film for name, film in files}}
+            )
+    return len(cases)

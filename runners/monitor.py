@@ -13,17 +13,18 @@ from pathlib import Path
 from typing import Any
 
 from agents.checkpoints import Checkpoint, find_checkpoint, write_checkpoint
+from envs.errors import RunFailed
 from envs.progress import notify, progress
-from envs.storage import write_text
-from runners.cases import Case
+from runners.agent_recipe import AgentRecipe
+from runners.cases import Cases
 from runners.env_recipe import EnvRecipe
 from runners.job import Job
-from runners.plan import AgentRecipe
-from runners.playing import AllEpisodesFailed
-from runners.run_store import RunWriter
+from runners.run import EPISODES, PROGRESS, Episode
+from runners.run_store import write_summary
 from runners.seeding import globals_restored
 from runners.summary import summarize
 from runners.tensorboard_log import ScalarLog
+from runners.training_episodes import EpisodeLog, cut_back
 
 _SAVE_EVERY = 60.0  # seconds: the most that an interruption loses
 _LOGGED_POINTS = 200  # in a run of known length
@@ -33,20 +34,23 @@ _LOGGED_POINTS = 200  # in a run of known length
 class Validation:
     player: AgentRecipe
     recipe: EnvRecipe
-    cases: Sequence[Case]
+    cases: Cases
     scores: Sequence[str]
 
     @globals_restored()
-    def figures(self, learner: Any) -> dict[str, float]:
-        """The one that picks the best comes first. A copy plays, to leave the fit undisturbed."""
+    def play(self, learner: Any) -> list[Episode]:
+        """A copy plays, to leave the fit undisturbed."""
         agent = self.player.make(self.recipe)
         with tempfile.TemporaryDirectory() as folder:
             learner.save(Path(folder))
             agent.load(Path(folder))
-        episodes = list(Job(self.recipe, agent).run(self.cases))
+        return list(Job(self.recipe, agent).run(self.cases))
+
+    def figures(self, episodes: Sequence[Episode]) -> dict[str, float]:
+        """The one that picks the best comes first."""
         errors = [episode["error"] for episode in episodes if episode["outcome"] == "error"]
         if len(errors) == len(episodes):
-            raise AllEpisodesFailed(f"Every dev episode failed: {errors[0]}")
+            raise RunFailed(f"Every dev episode failed: {errors[0]}")
         if errors:
             notify(f"Warning: {len(errors):,} dev episodes failed, the first with: {errors[0]}")
         summary = summarize(episodes, self.scores, ())
@@ -58,7 +62,7 @@ class Validation:
 class Monitor(contextlib.ExitStack):
     def __init__(
         self,
-        writer: RunWriter,
+        path: Path,
         learner: Any,
         description: Mapping[str, Any],
         validation: Validation | None,
@@ -66,12 +70,11 @@ class Monitor(contextlib.ExitStack):
         eval_every: int | None,
     ) -> None:
         super().__init__()
-        self._writer, self._learner, self._description = writer, learner, description
+        self._path, self._learner, self._description = path, learner, description
         self._validation, self._steps, self._eval_every = validation, steps, eval_every
-        self._best, self._last = (
-            writer.run.path / "checkpoints" / name for name in ("best", "last")
-        )
-        self._log = writer.run.path / "progress.jsonl"
+        self._best, self._last = (path / "checkpoints" / name for name in ("best", "last"))
+        self._log, self.episodes = path / PROGRESS, EpisodeLog(path / EPISODES, lambda: self.step)
+        self._held_out: dict[str, float] = {}
         self._pending: dict[str, list[float]] = defaultdict(list)
         self._advance: Any = None
         self.step = 0
@@ -83,9 +86,8 @@ class Monitor(contextlib.ExitStack):
             self._learner.load(last.path)
         self.step, seconds = (last.config["step"], last.config["seconds"]) if last else (0, 0.0)
         self._saved_at, self._began = time.monotonic(), time.monotonic() - seconds
-        lines = self._log.read_text().split("\n")[:-1] if last and self._log.exists() else []
-        kept = [line for line in lines if json.loads(line)["step"] <= self.step]
-        write_text(self._log, "".join(f"{line}\n" for line in kept))
+        for log in (self._log, self._path / EPISODES):
+            cut_back(log, self.step if last else -1)
         self._scalars = self.enter_context(ScalarLog(self._log.with_name("tensorboard"), self.step))
         return bool(last and last.config["finished"])
 
@@ -96,6 +98,8 @@ class Monitor(contextlib.ExitStack):
         self._advance(self.step - before)
         for name, value in figures.items():
             self._pending[name].append(float(value))
+            if name.startswith("held_out") and math.isfinite(value):
+                self._held_out[name] = float(value)
 
         def passed(period: int | None) -> bool:
             return bool(period and self.step // period > before // period)
@@ -112,6 +116,7 @@ class Monitor(contextlib.ExitStack):
         """`last` is written after `best`, so that a resumed run repeats an evaluation that was cut."""
         self._flush()
         try:
+            self._save(self._last.with_name(f"step-{self.step:09}"), resumable=False)
             if self._validation:
                 self._evaluate(self._validation)
         except BaseException:  # Ctrl-C too: what was learned must not go with the evaluation
@@ -125,10 +130,12 @@ class Monitor(contextlib.ExitStack):
             figure = best.config["chosen_by"]
             value = best.config["dev"][figure]
             summary["best"] = {"step": best.config["step"], "figure": figure, "value": value}
-        self._writer.write_summary(summary)
+        write_summary(self._path, summary)
 
     def _evaluate(self, validation: Validation) -> None:
-        figures, best = validation.figures(self._learner), _opened(self._best)
+        episodes = validation.play(self._learner)
+        figures, best = validation.figures(episodes), _opened(self._best)
+        self.episodes.write("dev", episodes)
         shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
         notify(f"Step {self.step:,}, on dev: {shown}")
         self._write("dev", figures)
@@ -138,19 +145,22 @@ class Monitor(contextlib.ExitStack):
             return [-own.get("errors", 0), *(own.get(name, 0) for name in figures)]
 
         if not best or merit(figures) >= merit(best.config["dev"]):
-            config = {"step": self.step, "seconds": self._seconds(), "dev": figures}
-            config["chosen_by"] = next(iter(figures))
-            config["chosen_on"] = [case.name for case in validation.cases if case.options]
-            write_checkpoint(
-                self._best, self._learner, {**config, **self._description}, resumable=False
-            )
+            cases = [case.name for case in validation.cases if case.options]
+            chosen = {"dev": figures, "chosen_by": next(iter(figures)), "chosen_on": cases}
+            self._save(self._best, resumable=False, **chosen)
 
     def _save_last(self, *, finished: bool) -> None:
-        config = {"step": self.step, "seconds": self._seconds(), "finished": finished}
-        write_checkpoint(
-            self._last, self._learner, {**config, **self._description}, resumable=not finished
-        )
+        self._save(self._last, resumable=not finished, finished=finished)
         self._saved_at = time.monotonic()
+
+    def _save(self, path: Path, *, resumable: bool, **facts: Any) -> None:
+        config = {
+            "step": self.step,
+            "seconds": self._seconds(),
+            "held_out": self._held_out,
+            **facts,
+        }
+        write_checkpoint(path, self._learner, {**config, **self._description}, resumable=resumable)
 
     def _flush(self) -> None:
         if self._pending:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import tyro
 
-from envs.phyre.engines import get_engine
-from envs.phyre.engines.official_setup import install
 from runners.cli import STYLE, run_command
 
 
@@ -18,7 +16,11 @@ class Options:
 
 
 def main() -> None:
-    python = install(tyro.cli(Options, prog="python -m runners.official", config=STYLE).python)
+    options = tyro.cli(Options, prog="python -m runners.official", config=STYLE)
+    from envs.phyre.engines import get_engine
+    from envs.phyre.engines.official_setup import install
+
+    python = install(options.python)
     print(f"The engine {get_engine('official').version} is ready, under {python}")
 
 

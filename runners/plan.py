@@ -1,24 +1,21 @@
 """Turns a user's request into envs, agents and cases, refusing what cannot work before any run."""
 
-import copy
-import hashlib
-import inspect
+import dataclasses
+import functools
 import os
-import pickle
 import re
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
-
-from agents import Agent, TrainingData, registry
-from agents.checkpoints import Checkpoint, open_checkpoint
+from agents import TrainingData, registry
+from agents.checkpoints import Checkpoint
+from agents.foreign_files import open_checkpoint
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
 from envs.progress import notify
-from runners.cases import Case, list_cases
+from runners.agent_recipe import AgentRecipe, class_of
+from runners.cases import Case, Cases
 from runners.env_recipe import EnvRecipe
 from runners.run_store import as_json
 from runners.seeding import derive_seed, seed_globals
@@ -27,85 +24,17 @@ _MAX_FOLD = 999
 
 
 @dataclass(frozen=True)
-class AgentRecipe:
-    """A class with its settings and perhaps a checkpoint, or an agent that the user has built."""
-
-    agent_class: type
-    settings: dict[str, Any]
-    instance: Any = None
-    checkpoint: Checkpoint | None = None
-
-    @classmethod
-    def of(
-        cls, agent: Any, settings: Mapping[str, Any], checkpoint: Checkpoint | None = None
-    ) -> "AgentRecipe":
-        kind = class_of(agent)
-        if getattr(kind, "act", Agent.act) is Agent.act:
-            raise UserError(f"{kind.__name__} is not an agent: give it a method act(observation).")
-        if isinstance(agent, str) or agent is kind:
-            if checkpoint:
-                checkpoint.check_agent(kind)
-                settings = {**checkpoint.config["agent_kwargs"], **settings}
-            return cls(kind, registry.resolve_settings(kind, settings), checkpoint=checkpoint)
-        if settings or checkpoint:
-            raise UserError("Neither agent_kwargs nor a checkpoint can change a built agent.")
-        return cls(kind, {}, agent)
-
-    @property
-    def name(self) -> str:
-        return registry.name_of(self.agent_class)
-
-    @property
-    def needs_fitting(self) -> bool:
-        return hasattr(self.agent_class, "fit") and self.instance is None and not self.checkpoint
-
-    def check_ready(self) -> None:
-        if self.needs_fitting and not getattr(self.agent_class, "fits_in_seconds", True):
-            raise UserError(
-                f"{self.name} takes minutes to train. Add --pretrained for a shipped checkpoint, or "
-                "--checkpoint for one from `python -m runners.train`."
-            )
-
-    def state_digest(self) -> str | None:
-        """Keeps a run from being resumed with another built agent."""
-        if self.instance is None:
-            return None
-        try:
-            return hashlib.sha256(cloudpickle.dumps(self.instance)).hexdigest()[:12]
-        except (TypeError, pickle.PicklingError):
-            return uuid.uuid4().hex[:12]
-
-    def make(self, recipe: EnvRecipe) -> Any:
-        if self.instance is not None:
-            # An online agent starts each fold afresh.
-            online = getattr(self.instance, "online", False)
-            return copy.deepcopy(self.instance) if online else self.instance
-        with recipe.make_wrapped() as env:
-            if self.checkpoint:
-                self.checkpoint.check_spaces(env)
-            agent = registry.make_agent(self.agent_class, env, self.settings)
-        if self.checkpoint:
-            self.checkpoint.load_into(agent)
-        return agent
-
-
-def class_of(agent: Any) -> type:
-    """Of a name, a class or a built agent."""
-    if isinstance(agent, str):
-        return registry.find_agent(agent)
-    return agent if inspect.isclass(agent) else type(agent)
-
-
-@dataclass(frozen=True)
 class FoldPlan:
     fold: int | None
     recipe: EnvRecipe
     player: AgentRecipe
-    cases: list[Case]
+    cases: Cases
     training: EnvRecipe
+    seed: int
 
-    def fitted_agent(self, seed: int) -> Any:
-        seed_globals(fit_seed := derive_seed("train", seed, self.fold))
+    def fitted_agent(self) -> Any:
+        self._announce_checkpoint()
+        seed_globals(fit_seed := derive_seed("train", self.seed, self.fold))
         agent = self.player.make(self.recipe)
         if self.player.needs_fitting:
             agent.fit(
@@ -113,7 +42,7 @@ class FoldPlan:
             )
         return agent
 
-    def announce_checkpoint(self) -> None:
+    def _announce_checkpoint(self) -> None:
         if not (saved := self.player.checkpoint):
             return
         config, wrappers = saved.config, as_json({"names": self.recipe.wrappers})["names"]
@@ -121,7 +50,7 @@ class FoldPlan:
             f"{k}={v}" for k, v in config["env_kwargs"].items() if self.recipe.kwargs.get(k) == v
         ]
         brought = f", with its env keywords {' '.join(kept)}" if kept else ""
-        step = f", of step {config['step']:,}" if config["step"] else ""
+        step = f", of step {saved.step:,}" if saved.step else ""
         notify(f"Loading {saved.path}{step}{brought}")
         saved.warn_if_not_from(self.recipe.spec.id)
         if config.get("finished") is False:
@@ -142,50 +71,60 @@ class FoldPlan:
             with self.training.make() as env:
                 if isinstance(env.unwrapped, Benchmark):
                     names = {case.name for case in env.unwrapped.list_cases()}
-        return [case for case in self.cases if case.name in names or case.seed in seeds]
+        cases = self.cases if names or seeds else ()
+        return [case for case in cases if case.name in names or case.seed in seeds]
 
 
 def plan_folds(
     recipe: EnvRecipe,
     agent: Any,
     *,
+    purpose: str,
     fold: int | str | Iterable[int] | None,
     split: str | None,
-    usual_split: str,
     episodes: int | None,
+    repeats: int,
     seed: int,
+    sample: bool,
     env_kwargs: Mapping[str, Any],
     agent_kwargs: Mapping[str, Any],
     checkpoint: str | os.PathLike[str] | None,
     pretrained: bool,
+    allow_pickle: bool,
 ) -> list[FoldPlan]:
     """The user's flags override the checkpoint's settings, which override the defaults."""
     if checkpoint is not None and pretrained:
         raise UserError("Give either --checkpoint or --pretrained.")
     agent_class, asked = class_of(agent), recipe.with_kwargs(**env_kwargs)
     path = None if checkpoint is None else os.fspath(checkpoint)
-    single = None if path is None or "{fold}" in path else open_checkpoint(path, agent_class)
+    opened = functools.partial(open_checkpoint, agent_class=agent_class, allow_pickle=allow_pickle)
+    single = None if path is None or "{fold}" in path else opened(path)
     fold = choose(asked, "fold", fold, (single and single.config["fold"]) or 0)
-    split = choose(asked, "split", split, usual_split)
+    split = choose(asked, "split", split, "test" if purpose == "eval" else "train")
 
     def plan(fold: int | None) -> FoldPlan:
         saved = single
         if pretrained:
             saved = Checkpoint.pretrained(registry.name_of(agent_class), recipe.spec.id, fold)
         elif path is not None and not single:
-            saved = open_checkpoint(path.replace("{fold}", str(fold)), agent_class)
-        player = AgentRecipe.of(agent, agent_kwargs, saved)
+            saved = opened(path.replace("{fold}", str(fold)))
+        learns, built = hasattr(agent_class, "fit"), isinstance(agent, agent_class)
+        tuned = {} if learns or built else registry.tuned_settings(agent_class, recipe.spec.id)
+        player = dataclasses.replace(
+            AgentRecipe.of(agent, {**tuned, **agent_kwargs}, saved), sample=sample
+        )
         chosen = {
             key: value for key, value in (("fold", fold), ("split", split)) if value is not None
         }
         own = recipe.suited_to(agent_class, saved.config["env_kwargs"] if saved else None)
         own = own.with_kwargs(**{**env_kwargs, **chosen})
         with own.make() as env:
-            changes = (
-                env.unwrapped.training_kwargs() if isinstance(env.unwrapped, Benchmark) else {}
-            )
-            cases = list_cases(env, "eval", seed, fold, episodes)
-        return FoldPlan(fold, own, player, cases, own.with_kwargs(**changes))
+            cases, changes = Cases(env, purpose, seed, fold, episodes, repeats), {}
+            if isinstance(env.unwrapped, Benchmark):
+                changes = env.unwrapped.training_kwargs()
+            elif split is not None:
+                changes = {"split": "trainval" if split == "test" else "train"}
+        return FoldPlan(fold, own, player, cases, own.with_kwargs(**changes), seed)
 
     return [plan(None)] if fold is None else [plan(each) for each in parse_folds(fold)]
 
@@ -203,9 +142,10 @@ def describe_plans(plans: Sequence[FoldPlan], seed: int) -> dict[str, Any]:
         "seed": seed,
         "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
         "agent_kwargs": player.settings,
+        "sample": player.sample,
         "agent_state": player.state_digest(),
         "checkpoints": [
-            {"digest": saved.digest, "step": saved.config["step"]}
+            {"digest": saved.digest, "step": saved.step}
             for plan in plans
             if (saved := plan.player.checkpoint)
         ],

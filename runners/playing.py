@@ -1,34 +1,56 @@
 """Plays cases, here or in workers, and stores each episode as it ends."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import Self
+import itertools
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
 
-from envs.errors import UserError, check_integer
+from envs.errors import RunFailed, UserError, check_integer
 from runners.cases import Case
 from runners.job import Job
+from runners.ledger import Ledger
 from runners.pool import Pool
-from runners.recording import Episode
-from runners.run_store import RunWriter, key_of
+from runners.run import Episode, key_of
 
 MAX_EPISODES = 1_000_000
-MAX_WORKERS = 256
+MAX_WORKERS, MAX_ENVS = 4096, 1024
+_MAX_LOCAL_WORKERS = 256
+_USUAL_TIMEOUT = 1800.0  # seconds
 _ERRORS_TO_STOP = 10  # at the start of a run, with no episode that worked
 
 
-class AllEpisodesFailed(RuntimeError):
-    pass
+@dataclass(frozen=True)
+class Crew:
+    """Where episodes run. With no `workers`, `ray` or `timeout`, that is this process."""
+
+    workers: int | None = None
+    ray: str | None = None
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            check_integer(
+                "workers", self.workers, 1, MAX_WORKERS if self.ray else _MAX_LOCAL_WORKERS
+            )
+        if self.timeout is not None and not (
+            isinstance(self.timeout, int | float) and self.timeout > 0
+        ):
+            raise UserError(f"timeout must be a positive number of seconds, not {self.timeout!r}.")
+
+    def pool(self, files: Iterable[Any] = ()) -> Pool | None:
+        """`files` are settings that may name files which a cluster's nodes will need."""
+        timeout = self.timeout or _USUAL_TIMEOUT
+        if self.ray is not None:
+            from runners.cluster import ClusterPool
+
+            return ClusterPool(self.ray, self.workers, timeout, files)
+        return Pool(self.workers or 1, timeout) if self.workers or self.timeout else None
 
 
 class Stage:
-    """Without `workers` or `timeout`, episodes run in this process."""
-
-    def __init__(self, writer: RunWriter, workers: int | None, timeout: float | None) -> None:
-        self._writer, self._pool = (
-            writer,
-            Pool(workers or 1, timeout) if workers or timeout else None,
-        )
-        self.done = {key_of(episode): episode for episode in writer.run.episodes}
+    def __init__(self, pool: Pool | None) -> None:
+        self._pool = pool
 
     def __enter__(self) -> Self:
         return self
@@ -37,40 +59,35 @@ class Stage:
         if self._pool:
             self._pool.close()
 
-    def missing(self, cases: Iterable[Case]) -> list[Case]:
-        return [case for case in cases if case.key not in self.done]
+    def rehearse(self, job: Job, cases: Iterable[Case]) -> Generator[Episode, None, None]:
+        """Plays without storing."""
+        cases = iter(cases)
+        if first := next(cases, None):
+            cases = itertools.chain([first], cases)
+            yield from self._pool.run(job, cases) if self._pool else job.run(cases)
 
-    def forget(self, is_void: Callable[[Episode], bool]) -> None:
-        self.done = {key: episode for key, episode in self.done.items() if not is_void(episode)}
-
-    def play(self, job: Job, cases: Sequence[Case]) -> Generator[Episode, None, None]:
+    def play(
+        self, job: Job, cases: Iterable[Case], ledger: Ledger
+    ) -> Generator[Episode, None, None]:
         """Errors are held back until an episode works, so that a broken agent's run can resume."""
-        if not cases:
-            return
         held: list[Episode] = []
-        episodes = self._pool.run(job, cases) if self._pool else job.run(cases)
-        with contextlib.closing(episodes):  # type: ignore[type-var]
+        with contextlib.closing(self.rehearse(job, cases)) as episodes:
             for episode in episodes:
-                if key_of(episode) not in self.done:
+                if key_of(episode) not in ledger:
                     held.append(episode)
-                if self.done or episode["outcome"] != "error":
+                if ledger.count or episode["outcome"] != "error":
                     while held:
-                        self.done[key_of(held[0])] = self._writer.append(held[0])
-                        del held[0]
-                elif len(held) == min(_ERRORS_TO_STOP, len(cases)):
-                    raise AllEpisodesFailed(
-                        f"The first {len(held)} episodes failed: {episode['error']}"
-                    )
+                        ledger.append(held.pop(0))
+                elif len(held) == _ERRORS_TO_STOP:
+                    break
                 yield episode
+        if held:
+            raise RunFailed(f"The first {len(held)} episodes failed: {held[-1]['error']}")
 
 
-def check_options(
-    episodes: int | None, seed: int, workers: int | None, timeout: float | None
-) -> None:
+def check_counts(episodes: int | None, repeats: int, seed: int, num_envs: int) -> None:
     check_integer("seed", seed, 0)
+    check_integer("num-envs", num_envs, 1, MAX_ENVS)
     if episodes is not None:
         check_integer("episodes", episodes, 1, MAX_EPISODES)
-    if workers is not None:
-        check_integer("workers", workers, 1, MAX_WORKERS)
-    if timeout is not None and not timeout > 0:
-        raise UserError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+    check_integer("repeats", repeats, 1, min(10_000, MAX_EPISODES // (episodes or 1)))

@@ -1,158 +1,158 @@
 """Runs cases in supervised worker processes, since a hang inside a kernel cannot be interrupted."""
 
 import contextlib
-import os
 import pickle
 import queue
-import subprocess
-import sys
-import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, Protocol
 
 import cloudpickle
 
 from envs.errors import UserError
-from runners.cases import Case, Key
-from runners.job import Job
-from runners.recording import Episode, failed_episode
-from runners.worker import READY, receive, send
+from runners.process import WorkerProcess
+from runners.worker import FAILED, READY, RESULT
 
-_QUEUED = 2  # cases that a worker holds, so that it never waits for the next
 _POLL = 0.2  # seconds between looks at the clock
-_DIED = "died"
-_ROOT = str(Path(__file__).parents[1])
-_START = f"import sys; sys.path.insert(0, {_ROOT!r}); from runners.worker import main; main()"
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-_Inbox = queue.SimpleQueue[tuple["_Worker", Any]]
+
+class Work(Protocol):
+    """What is sent to each worker. Its items each have a `key`."""
+
+    @property
+    def width(self) -> int:
+        """How many items it works on at once."""
+
+    def run(self, items: Iterable[Any]) -> Iterator[Any]: ...
+
+    def key_of(self, result: Any) -> Hashable: ...
+
+    def lost(self, item: Any, reason: str) -> Any:
+        """The result of an item that hung or killed its worker."""
+
+    def before_replacing_a_worker(self) -> None: ...
+
+
+class Link(Protocol):
+    def send(self, payload: bytes) -> None: ...
+
+    def stop(self) -> None: ...
 
 
 class _Worker:
-    def __init__(self, inbox: _Inbox) -> None:
-        self.cases: deque[Case] = deque()  # the first is being played
-        self.busy_since: float | None = None  # None until its env is made
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _START],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ),
-        )
-        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        threading.Thread(target=self._read, args=(self.process.stdout, inbox), daemon=True).start()
-        threading.Thread(target=self._write, args=(self.process.stdin,), daemon=True).start()
-        self.send(pickle.dumps(sys.path))
+    link: Link
 
-    def send(self, payload: bytes) -> None:
-        self._outbox.put(payload)
-
-    def stop(self) -> None:
-        self._outbox.put(None)
-        self.process.kill()
-        self.process.wait()
-
-    def _read(self, pipe: IO[bytes], inbox: _Inbox) -> None:
-        with pipe:
-            for payload in receive(pipe):
-                inbox.put((self, pickle.loads(payload)))
-        inbox.put((self, _DIED))
-
-    def _write(self, pipe: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), pipe:  # the reader reports a death
-            for payload in iter(self._outbox.get, None):
-                send(pipe, payload)
+    def __init__(self) -> None:
+        self.items: dict[Hashable, Any] = {}  # in the order that it starts them
+        self.job: int | None = None  # the one that it is ready for
+        self.heard_at = time.monotonic()
 
 
 class Pool:
-    """A case whose worker dies is run again, once. One that outlasts `timeout` seconds is an error."""
+    """A case whose worker dies is run again, once. One that outlasts `timeout` seconds is an error.
 
-    def __init__(self, size: int, timeout: float | None) -> None:
-        self._size, self._timeout = size, timeout
-        self._inbox: _Inbox = queue.SimpleQueue()
+    Where several were in play at once, none is blamed: each is run again by itself.
+    """
+
+    queued = 1  # items that a worker holds beyond each in play, so that it never waits for the next
+    starts_may_fail = 0  # in a row
+
+    def __init__(self, size: int, timeout: float) -> None:
+        self._size, self._timeout, self._number, self._failed_starts = size, timeout, 0, 0
+        self._inbox: queue.SimpleQueue[tuple[_Worker, bytes]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
+
+    def connect(self, deliver: Callable[[bytes], None]) -> Link:
+        return WorkerProcess(deliver)
 
     def close(self) -> None:
         while self._workers:
-            self._workers.pop().stop()
+            self._workers.pop().link.stop()
 
-    def run(self, job: Job, cases: Sequence[Case]) -> Iterator[Episode]:
-        payload, waiting = _serialized(job), deque(cases)
-        retried: set[Key] = set()
-        self._online = getattr(job.agent, "online", False)
+    def run(self, work: Work, items: Iterable[Any]) -> Iterator[Any]:
+        self._number += 1
+        self._work, self._payload = work, _serialized((self._number, work))
+        self._source, self._waiting, self._suspects = iter(items), deque[Any](), set[Hashable]()
         for worker in self._workers:
-            worker.busy_since = None
-            worker.send(payload)
-        while waiting or any(worker.cases or worker.busy_since is None for worker in self._workers):
-            while len(self._workers) < min(self._size, len(waiting)):
-                self._workers.append(_Worker(self._inbox))
-                self._workers[-1].send(payload)
-            self._hand_out(waiting)
+            worker.link.send(self._payload)
+        while self._look_ahead() or any(worker.items for worker in self._workers):
+            while len(self._workers) < min(self._size, len(self._waiting) + self._busy()):
+                self._hire()
+            self._hand_out()
             with contextlib.suppress(queue.Empty):
-                worker, message = self._inbox.get(timeout=_POLL)
+                worker, payload = self._inbox.get(timeout=_POLL)
                 if worker in self._workers:
-                    yield from self._handle(worker, message, waiting, retried)
-            yield from self._end_overdue(waiting)
+                    yield from self._handle(worker, *pickle.loads(payload))
+            yield from self._end_overdue()
         for worker in self._workers:
-            worker.send(pickle.dumps(None))
+            worker.link.send(pickle.dumps(None))
 
-    def _hand_out(self, waiting: deque[Case]) -> None:
+    def _busy(self) -> int:
+        return sum(bool(worker.items) for worker in self._workers)
+
+    def _look_ahead(self) -> bool:
+        """Far enough to tell when the end is near. Returns whether any item waits."""
+        while len(self._waiting) <= self._size and (item := next(self._source, None)):
+            self._waiting.append(item)
+        return bool(self._waiting)
+
+    def _hire(self) -> None:
+        worker = _Worker()
+        worker.link = self.connect(lambda payload: self._inbox.put((worker, payload)))
+        worker.link.send(self._payload)
+        self._workers.append(worker)
+
+    def _hand_out(self) -> None:
         for worker in self._workers:
-            depth = _QUEUED if len(waiting) > len(self._workers) else 1
-            while waiting and worker.busy_since is not None and len(worker.cases) < depth:
-                if not worker.cases:
-                    worker.busy_since = time.monotonic()
-                worker.cases.append(waiting.popleft())
-                worker.send(pickle.dumps(worker.cases[-1]))
+            while worker.job == self._number and self._look_ahead() and self._has_room(worker):
+                if not worker.items:
+                    worker.heard_at = time.monotonic()
+                item = self._waiting.popleft()
+                worker.items[item.key] = item
+                worker.link.send(pickle.dumps(item))
 
-    def _handle(
-        self, worker: _Worker, message: Any, waiting: deque[Case], retried: set[Key]
-    ) -> Iterator[Episode]:
-        if isinstance(message, Exception):
-            raise message
-        if message != _DIED:
-            worker.busy_since = time.monotonic()
-            if message != READY:
-                worker.cases.popleft()
-                yield message
-            return
-        death = f"its worker died with status {worker.process.wait()}"
-        if worker.busy_since is None:
-            raise UserError(
-                f"The run could not start: {death}. Check the messages above, and memory."
-            )
-        if worker.cases and worker.cases[0].key in retried:
-            yield failed_episode(
-                worker.cases.popleft(), death, time.monotonic() - worker.busy_since
-            )
-        elif worker.cases:
-            retried.add(worker.cases[0].key)
-        self._retire(worker, waiting)
+    def _has_room(self, worker: _Worker) -> bool:
+        if self._waiting[0].key in self._suspects or not self._suspects.isdisjoint(worker.items):
+            return not worker.items
+        spare = self.queued if len(self._waiting) > self._size else 0
+        return len(worker.items) < self._work.width * (1 + spare)
 
-    def _end_overdue(self, waiting: deque[Case]) -> Iterator[Episode]:
-        if self._timeout is None or not self._inbox.empty():
-            return
-        for worker in list(self._workers):
-            since = worker.busy_since
-            if worker.cases and since is not None and time.monotonic() - since > self._timeout:
-                case = worker.cases.popleft()
-                self._retire(worker, waiting)
-                yield failed_episode(case, f"no end after {self._timeout:g} s", self._timeout)
+    def _handle(self, worker: _Worker, kind: str, value: Any) -> Iterator[Any]:
+        worker.heard_at = time.monotonic()
+        if kind == FAILED:
+            raise value
+        if kind == READY:
+            worker.job, self._failed_starts = value, 0
+        elif kind == RESULT:
+            del worker.items[self._work.key_of(value)]
+            yield value
+        else:
+            self._failed_starts += worker.job != self._number
+            if self._failed_starts > self.starts_may_fail:
+                raise UserError(
+                    f"The run could not start: {value}. Check the messages above, and memory."
+                )
+            yield from self._retire(worker, value, certain=False)
 
-    def _retire(self, worker: _Worker, waiting: deque[Case]) -> None:
-        if self._online:
-            raise UserError(
-                "A worker hung or died, and with it what the online agent had learned. "
-                "Use --resume to replay the fold."
-            )
+    def _end_overdue(self) -> Iterator[Any]:
+        for worker in list(self._workers) if self._inbox.empty() else ():
+            if worker.items and time.monotonic() - worker.heard_at > self._timeout:
+                yield from self._retire(worker, f"no end after {self._timeout:g} s", certain=True)
+
+    def _retire(self, worker: _Worker, reason: str, *, certain: bool) -> Iterator[Any]:
+        """`certain` says that an item which was alone in play is to blame."""
+        self._work.before_replacing_a_worker()
         self._workers.remove(worker)
-        worker.stop()
-        waiting.extendleft(reversed(worker.cases))
+        worker.link.stop()
+        in_play = list(worker.items)[: self._work.width]
+        if len(in_play) == 1 and (certain or in_play[0] in self._suspects):
+            yield self._work.lost(worker.items.pop(in_play[0]), reason)
+        self._suspects.update(in_play)
+        self._waiting.extendleft(reversed(worker.items.values()))
 
 
-def _serialized(job: Job) -> bytes:
+def _serialized(job: Any) -> bytes:
     try:
         return cloudpickle.dumps(job)
     except (TypeError, pickle.PicklingError) as error:

@@ -1,10 +1,11 @@
-"""A run's folder, which is complete at every moment."""
+"""Opens a run's folder for writing: by one process, with the settings that it began with."""
 
 import functools
 import importlib.metadata
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -17,89 +18,36 @@ from typing import Any
 import filelock
 
 from envs.errors import UserError
-from envs.storage import atomic_path, write_text
-from runners.cases import Key
-from runners.recording import FILES, Episode
+from envs.storage import remove_scratch, write_text
+from runners.run import EPISODES, FORMAT_VERSION, HEADER, SUMMARY, Run
 
-FORMAT_VERSION = 1
-_HEADER, _EPISODES, _SUMMARY, _LOCK = "run.json", "episodes.jsonl", "summary.json", ".lock"
+_LOCK = ".lock"
 _PACKAGES = ("physzoo", "gymnasium", "numpy", "numba", "torch", "stable-baselines3", "mujoco")
 
 
-class Run:
-    """Reads the run in a folder, finished or not."""
+def write_summary(path: Path, summary: Mapping[str, Any]) -> None:
+    """Last of all, since it marks the run as finished."""
+    write_text(path / SUMMARY, json.dumps(summary, indent=2) + "\n")
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+
+def new_folder(env_id: str, agent: str) -> Path:
+    name = re.sub(r"[^\w-]+", "-", f"{env_id}-{agent}-{datetime.now():%Y%m%d-%H%M%S}")
+    copy = 1
+    while True:
+        path = Path("runs", name if copy == 1 else f"{name}-{copy}")
         try:
-            header = json.loads((self.path / _HEADER).read_bytes())
-            version, self.config = header["format_version"], dict(header["config"])
-        except (OSError, ValueError, LookupError, TypeError):
-            raise UserError(f"{self.path} is not a run: it has no readable {_HEADER}.") from None
-        if version != FORMAT_VERSION:
-            raise UserError(f"{self.path} has the newer format {version}. Upgrade physzoo.")
-
-    def __repr__(self) -> str:
-        return f"Run({str(self.path)!r})"
-
-    @property
-    def episodes(self) -> list[Episode]:
-        """The finished episodes. A last line that was cut short is not one."""
-        path = self.path / _EPISODES
-        episodes = []
-        for number, line in enumerate(
-            path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1
-        ):
-            try:
-                if line.strip():
-                    key_of(episode := json.loads(line))
-                    episodes.append(episode)
-            except (ValueError, LookupError, TypeError):
-                raise UserError(f"Line {number} of {path} is damaged. Delete that line.") from None
-        return episodes
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / _SUMMARY).read_bytes()))
-        except (FileNotFoundError, ValueError):
-            raise UserError(f"{self.path} has no summary yet. Finish it with --resume.") from None
-
-
-class RunWriter:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._log = run.path / _EPISODES
-        if self._log.exists():
-            with self._log.open("rb+") as log:
-                log.truncate(log.read().rfind(b"\n") + 1)
-
-    def append(self, episode: Episode) -> Episode:
-        """Its files come first, so that a line stands for a whole episode. Returns that line."""
-        for name, content in episode.get(FILES, {}).items():
-            (path := self.run.path / name).parent.mkdir(exist_ok=True)
-            with atomic_path(path) as scratch:
-                scratch.write_bytes(content)
-        row = {key: value for key, value in episode.items() if key != FILES}
-        with self._log.open("ab") as log:
-            log.write(json.dumps(row).encode() + b"\n")
-        return row
-
-    def finish(self, episodes: list[Episode], summary: Mapping[str, Any]) -> None:
-        """Rewrites the episodes in the order given, which does not depend on the workers."""
-        write_text(self._log, "".join(json.dumps(episode) + "\n" for episode in episodes))
-        self.write_summary(summary)
-
-    def write_summary(self, summary: Mapping[str, Any]) -> None:
-        write_text(self.run.path / _SUMMARY, json.dumps(summary, indent=2) + "\n")
-
-
-def key_of(episode: Episode) -> Key:
-    return episode["fold"], episode["case"], episode["repeat"]
+            path.mkdir(parents=True)
+            return path
+        except FileExistsError:
+            copy += 1
+        except OSError as error:
+            raise UserError(
+                f"Cannot make {path}: {error.strerror}. Choose a folder with --out."
+            ) from None
 
 
 @contextmanager
-def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator[RunWriter]:
+def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator[Run]:
     """Holds the folder against other processes. `config` is all that results depend on."""
     config = as_json(config)
     try:
@@ -116,19 +64,20 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
         ) from None
     with lock:
         _check_unused(path, resume)
-        if new := not (path / _HEADER).exists():
-            write_text(path / _HEADER, json.dumps(_header(config), indent=2) + "\n")
+        if new := not (path / HEADER).exists():
+            write_text(path / HEADER, json.dumps(_header(config), indent=2) + "\n")
         run = Run(path)
         if run.config["kind"] != config["kind"]:
             raise UserError(
-                f"{path} holds a run of runners.{run.config['kind']}. Use another --out."
+                f"{path} holds a run of the kind {run.config['kind']}. Use another --out."
             )
         if difference := next(_differences(run.config, config), None):
             raise UserError(
                 f"Cannot resume {path}: {difference}. Restore that, or use another --out."
             )
+        remove_scratch(path)
         try:
-            yield RunWriter(run)
+            yield run
         except UserError:
             if new:
                 _withdraw(path)
@@ -137,13 +86,14 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
 
 def _withdraw(path: Path) -> None:
     """A run that was refused before its first result must not block the corrected command."""
-    if not (path / _EPISODES).exists() and not any(path.glob("checkpoints/*/config.json")):
+    results = (EPISODES, f"*/{EPISODES}", "checkpoints/*/config.json")
+    if not any(found for pattern in results for found in path.glob(pattern)):
         for entry in (entry for entry in path.iterdir() if not entry.name.startswith(".")):
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def _check_unused(path: Path, resume: bool) -> None:
-    if (path / _HEADER).exists():
+    if (path / HEADER).exists():
         if not resume:
             raise UserError(f"{path} already holds a run. Add --resume, or choose another --out.")
     elif path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir()):

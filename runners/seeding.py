@@ -10,14 +10,14 @@ import numpy as np
 
 # Each purpose has a quarter of the 32-bit seeds to itself.
 _PURPOSES = ("eval", "train", "collect", "agent")
-_SEEDS_PER_PURPOSE = 2**32 // len(_PURPOSES)
+SEEDS_PER_PURPOSE = 2**32 // len(_PURPOSES)
 
 
 def derive_seed(purpose: str, *parts: object, offset: int = 0) -> int:
     """A seed that no other purpose can draw. Different offsets never give the same one."""
     digest = hashlib.sha256(repr((purpose, *parts)).encode()).digest()
-    within = (int.from_bytes(digest[:8]) + offset) % _SEEDS_PER_PURPOSE
-    return _PURPOSES.index(purpose) * _SEEDS_PER_PURPOSE + within
+    within = (int.from_bytes(digest[:8]) + offset) % SEEDS_PER_PURPOSE
+    return _PURPOSES.index(purpose) * SEEDS_PER_PURPOSE + within
 
 
 def seed_globals(seed: int) -> None:

@@ -1,70 +1,109 @@
-"""Figures over a run's episodes. Rates and scores are fractions."""
+"""Figures over a run's episodes, in one pass and with few bytes for each. Rates are fractions."""
 
 import math
 import statistics
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from runners.recording import Episode
+from runners.recording import OWN_KEYS
+from runners.run import Episode
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
+class _Group:
+    """An episode that ended in an error counts as a failure, with a score of 0 and no return."""
+
+    def __init__(self, scores: Sequence[str]) -> None:
+        self._scores, self._judged, self._has_spl = scores, False, False
+        self._columns = {
+            name: array("d") for name in (*scores, "success_rate", "spl", "mean_return")
+        }
+
+    def add(self, episode: Episode) -> None:
+        for name in {*self._scores, "spl"}:
+            self._columns[name].append(episode.get(name) or 0.0)
+        self._columns["success_rate"].append(bool(episode["success"]))
+        if episode["return"] is not None:
+            self._columns["mean_return"].append(episode["return"])
+        self._judged |= episode["success"] is not None and episode["outcome"] != "error"
+        self._has_spl |= "spl" in episode
+
+    def columns(self) -> dict[str, Sequence[float]]:
+        kept: dict[str, Sequence[float]] = {
+            name: values for name, values in self._columns.items() if name != "spl" or self._has_spl
+        }
+        return kept if self._judged else kept | {"success_rate": []}
+
+    def means(self) -> dict[str, Any]:
+        means = {name: statistics.fmean(v) if v else None for name, v in self.columns().items()}
+        return {"episodes": len(self._columns["success_rate"]), **means}
+
+
+class _Means:
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = defaultdict(float)
+        self._weights: dict[str, float] = defaultdict(float)
+
+    def add(self, figures: Mapping[str, Any], suffix: str = "", weight: int = 1) -> None:
+        for name, value in figures.items():
+            if isinstance(value, int | float):
+                self._sums[name + suffix] += weight * value
+                self._weights[name + suffix] += weight
+
+    def result(self) -> dict[str, float]:
+        return {name: self._sums[name] / self._weights[name] for name in sorted(self._sums)}
+
+
 def summarize(
-    episodes: Sequence[Episode], scores: Sequence[str], labels: Iterable[str]
+    episodes: Iterable[Episode], scores: Sequence[str], labels: Iterable[str]
 ) -> dict[str, Any]:
     """`scores` and `labels` are keys that the env names: see `envs.benchmark`."""
-    columns = _columns(episodes, scores)
-    summary = _means(episodes, scores)
+    whole, infos, diagnostics = _Group(scores), _Means(), _Means()
+    outcomes, diagnosed, first_errors = Counter[str](), 0, dict[str, str]()
+    groups = {key: defaultdict[Any, _Group](lambda: _Group(scores)) for key in ("fold", *labels)}
+    for episode in episodes:
+        whole.add(episode)
+        outcomes[episode["outcome"]] += 1
+        for key, own in groups.items():
+            if episode.get(key) is not None:
+                own[episode[key]].add(episode)
+        infos.add({key: value for key, value in episode.items() if key not in OWN_KEYS}, "_final")
+        infos.add(episode.get("means", {}), "_mean", episode["steps"])
+        diagnostics.add(episode.get("diagnostics", {}))
+        diagnosed += "diagnostics" in episode
+        for key in episode.keys() & {"error", "diagnostics_error"}:
+            first_errors.setdefault(f"first_{key}", episode[key])
+
+    summary, columns = whole.means(), whole.columns()
     summary["intervals"] = {
         name: _wilson(values) if name == "success_rate" else _normal(values)
         for name, values in columns.items()
     }
-    summary["outcomes"] = dict(Counter(episode["outcome"] for episode in episodes))
-    for key in ("fold", *labels):
-        groups = defaultdict(list)
-        for episode in episodes:
-            if episode.get(key) is not None:
-                groups[episode[key]].append(episode)
-        if groups:
-            summary[f"by_{key}"] = {
-                str(name): _means(groups[name], scores) for name in sorted(groups)
-            }
+    summary |= {"outcomes": dict(outcomes), "infos": infos.result(), **first_errors}
+    for key, own in groups.items():
+        if own:
+            summary[f"by_{key}"] = {str(name): own[name].means() for name in sorted(own)}
     if len(folds := summary.get("by_fold", {}).values()) > 1:
         summary["std_over_folds"] = {
             name: statistics.stdev(fold[name] for fold in folds)
             for name in columns
-            if all(fold[name] is not None for fold in folds)
+            if all(fold.get(name) is not None for fold in folds)
         }
-    if diagnosed := [episode["diagnostics"] for episode in episodes if "diagnostics" in episode]:
-        summary["diagnostics"] = {"episodes": len(diagnosed)} | {
-            name: statistics.fmean(figures[name] for figures in diagnosed if name in figures)
-            for name in dict.fromkeys(name for figures in diagnosed for name in figures)
-        }
+    if diagnosed:
+        summary["diagnostics"] = {"episodes": diagnosed} | diagnostics.result()
     return summary
 
 
-def _columns(episodes: Sequence[Episode], scores: Sequence[str]) -> dict[str, list[float]]:
-    """An episode that ended in an error counts as a failure."""
-    judged = any(e["success"] is not None and e["outcome"] != "error" for e in episodes)
-    return {
-        **{name: [episode.get(name) or 0.0 for episode in episodes] for name in scores},
-        "success_rate": [float(bool(episode["success"])) for episode in episodes] if judged else [],
-        "mean_return": [e["return"] for e in episodes if e["return"] is not None],
-    }
-
-
-def _means(episodes: Sequence[Episode], scores: Sequence[str]) -> dict[str, Any]:
-    columns = _columns(episodes, scores).items()
-    means = {name: statistics.fmean(values) if values else None for name, values in columns}
-    return {"episodes": len(episodes), **means}
-
-
 def _normal(values: Sequence[float]) -> list[float] | None:
-    if len(values) < 2:
+    if (count := len(values)) < 2:
         return None
-    mean, margin = statistics.fmean(values), _Z * statistics.stdev(values) / math.sqrt(len(values))
+    mean = statistics.fmean(values)
+    margin = _Z * math.sqrt(
+        math.fsum((value - mean) ** 2 for value in values) / (count - 1) / count
+    )
     return [mean - margin, mean + margin]
 
 

@@ -1,4 +1,4 @@
-"""Keeps an episode's every step, as the agent saw it, and turns that into files."""
+"""Keeps an episode's steps, as the agent saw them, and turns them into files."""
 
 import copy
 import json
@@ -12,7 +12,10 @@ import numpy as np
 from agents import Step
 from envs.errors import unknown
 from runners.cases import Case
-from runners.recording import FILES, Episode
+from runners.recording import FILES
+from runners.run import Episode
+
+_MAX_LOGGED_STEPS = 100_000  # of an episode
 
 
 class Keeper(Protocol):
@@ -21,12 +24,15 @@ class Keeper(Protocol):
     ) -> tuple[Any, dict]:
         """The action to take in place of the agent's, and what to note of that."""
 
+    def take(self, step: Step, kept: list[Any]) -> None:
+        """Adds what it needs of a step. The env may go on to reuse the step's arrays."""
+
     def keep(self, tape: "Tape", case: Case, episode: Episode) -> Episode:
         """What to add to the episode's row, with its `FILES`."""
 
 
 class Tape(gymnasium.Wrapper):
-    """The infos that it keeps include the agent's `notes`."""
+    """The infos that it passes on include the agent's `notes`."""
 
     def __init__(self, env: gymnasium.Env, agent: Any, keeper: Keeper) -> None:
         super().__init__(env)
@@ -34,16 +40,20 @@ class Tape(gymnasium.Wrapper):
 
     def reset(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
         result = self.env.reset(**kwargs)
-        self._random = np.random.default_rng([kwargs["seed"], 1])
-        self.start, self.steps = copy.deepcopy(result), list[Step]()  # an env may reuse its arrays
+        self._random = np.random.default_rng(
+            [kwargs["seed"], 1 + self.get_wrapper_attr("case").repeat]
+        )
+        self.start, self.steps = copy.deepcopy(result), list[Any]()
+        self.keys_seen = {"action", "observation", "reward", "outcome"}
         return result
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         action, noted = self._keeper.alter(self.env, action, self._random)
         observation, reward, terminated, truncated, info = result = self.env.step(action)
         noted = {**info, **getattr(self._agent, "notes", {}), **noted}
+        self.keys_seen.update(map(str, noted))
         step = Step(action, observation, float(reward), bool(terminated), bool(truncated), noted)
-        self.steps.append(copy.deepcopy(step))
+        self._keeper.take(step, self.steps)
         return result
 
 
@@ -58,20 +68,15 @@ class StepLog:
     ) -> tuple[Any, dict]:
         return action, {}
 
+    def take(self, step: Step, kept: list[Any]) -> None:
+        if len(kept) < _MAX_LOGGED_STEPS:
+            own = {"action": step.action, "observation": step.observation, "reward": step.reward}
+            kept.append([_plain(own.get(key, step.info.get(key))) for key in self.keys])
+
     def keep(self, tape: Tape, case: Case, episode: Episode) -> Episode:
-        rows = [
-            {
-                **step.info,
-                "action": step.action,
-                "observation": step.observation,
-                "reward": step.reward,
-            }
-            for step in tape.steps
-        ]
-        known = {"outcome", *(key for row in rows for key in row)}
-        if missing := [key for key in self.keys if key not in known]:
-            raise unknown("key for --log-steps", missing[0], sorted(known))
-        columns = {key: [_plain(row.get(key)) for row in rows] for key in self.keys}
+        if missing := [key for key in self.keys if key not in tape.keys_seen]:
+            raise unknown("key for --log-steps", missing[0], sorted(tape.keys_seen))
+        columns = dict(zip(self.keys, zip(*tape.steps, strict=True), strict=True))
         name = f"steps/{case.file_stem}.json"
         return {"step_log": name, FILES: {name: json.dumps(columns, default=str).encode()}}
 

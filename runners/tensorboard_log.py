@@ -1,14 +1,16 @@
 """A run's scalars, for TensorBoard. Not through torch's SummaryWriter, which takes seconds to import."""
 
+import struct
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Self
 
 from envs.storage import atomic_path
-from runners.recording import Episode
+from runners.run import Episode
 
-_NOT_FIGURES = ("fold", "case", "repeat", "seed")
+_NOT_FIGURES = ("fold", "case", "repeat", "seed", "step")
 
 
 class ScalarLog:
@@ -31,20 +33,54 @@ class ScalarLog:
         self._file.close()
 
 
-def write_scalars(folder: Path, episodes: Sequence[Episode], summary: Mapping[str, Any]) -> None:
-    """Those of a finished evaluation."""
+def write_evaluation(
+    folder: Path,
+    episodes: Sequence[Episode],
+    summary: Mapping[str, Any],
+    gifs: Mapping[str, bytes],
+    step: int,
+) -> None:
+    """The summary and the videos stand at the checkpoint's `step`."""
+    with _whole_file(folder) as file:
+        for index, episode in enumerate(episodes):
+            _record_scalars(file, index, _named("episode", episode))
+        _record_scalars(file, step, _named("eval", summary))
+        for key in ("infos", "diagnostics"):
+            _record_scalars(file, step, _named(key, summary.get(key, {})))
+        for name, gif in gifs.items():
+            width, height = struct.unpack_from("<HH", gif, 6)
+            image = {"width": width, "height": height, "colorspace": 3, "encoded_image_string": gif}
+            _record(file, step=step, summary={"value": [{"tag": f"videos/{name}", "image": image}]})
+
+
+def write_series(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Each at its `step`."""
+    with _whole_file(folder) as file:
+        for row in rows:
+            _record_scalars(file, row["step"], _named("eval", row))
+
+
+@contextmanager
+def _whole_file(folder: Path) -> Iterator[IO[bytes]]:
+    """It replaces the earlier ones under a new name, or TensorBoard would not read it again."""
     folder.mkdir(exist_ok=True)
-    rows = [("episode", index, episode) for index, episode in enumerate(episodes)]
-    ending = [("eval", 0, summary), ("diagnostics", 0, summary.get("diagnostics", {}))]
-    with atomic_path(folder / "events.out.tfevents.eval") as scratch, scratch.open("wb") as file:
+    earlier = list(folder.glob("events.out.tfevents.*"))
+    with (
+        atomic_path(folder / f"events.out.tfevents.{time.time_ns()}") as scratch,
+        scratch.open("wb") as file,
+    ):
         _record(file, file_version="brain.Event:2")
-        for prefix, step, figures in (*rows, *ending):
-            named = {
-                f"{prefix}/{name}": value
-                for name, value in figures.items()
-                if isinstance(value, int | float) and name not in _NOT_FIGURES
-            }
-            _record_scalars(file, step, named)
+        yield file
+    for path in earlier:
+        path.unlink()
+
+
+def _named(prefix: str, figures: Mapping[str, Any]) -> dict[str, float]:
+    return {
+        f"{prefix}/{name}": value
+        for name, value in figures.items()
+        if isinstance(value, int | float) and name not in _NOT_FIGURES
+    }
 
 
 def _record_scalars(file: IO[bytes], step: int, figures: Mapping[str, float]) -> None:

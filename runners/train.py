@@ -6,7 +6,6 @@ from pathlib import Path
 import tyro
 
 from runners.cli import STYLE, Choices, keywords_of, run_command
-from runners.training import train
 
 
 @dataclass(kw_only=True)
@@ -36,7 +35,10 @@ class Options(Choices):
 
 
 def main() -> int:
-    run = train(**keywords_of(tyro.cli(Options, prog="python -m runners.train", config=STYLE)))
+    options = tyro.cli(Options, prog="python -m runners.train", config=STYLE)
+    from runners.training import train
+
+    run = train(**keywords_of(options))
     summary = run.summary
     print(f"{'Steps':<14}{summary['steps']:,}")
     if best := summary["best"]:

@@ -6,18 +6,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from agents import TrainingData, registry
 from agents.checkpoints import describe_spaces
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
 from envs.progress import notify
 from envs.threads import thread_count
-from runners.cases import list_cases
+from runners.agent_recipe import AgentRecipe, class_of
+from runners.cases import Cases
 from runners.env_recipe import EnvRecipe, Wrapper
 from runners.monitor import Monitor, Validation
-from runners.plan import AgentRecipe, choose, class_of
+from runners.plan import choose
 from runners.playing import MAX_EPISODES
-from runners.run_store import Run, as_json, open_run
+from runners.run import Run
+from runners.run_store import as_json, open_run
 from runners.seeding import derive_seed, globals_restored, seed_globals
 from runners.sources import Sources
 
@@ -85,8 +89,8 @@ def train(
         **sources.digests(),
     }
     with (
-        open_run(Path(out).expanduser(), config, resume=resume) as writer,
-        Monitor(writer, learner, description, validation, steps, eval_every) as monitor,
+        open_run(Path(out).expanduser(), config, resume=resume) as run,
+        Monitor(run.path, learner, description, validation, steps, eval_every) as monitor,
     ):
         if not monitor.restore():
             notify(
@@ -97,10 +101,14 @@ def train(
                     "No dev cases are left out of training, so only the last checkpoint is kept."
                 )
             given = (steps, monitor.step, threads, sources.demos, sources.base)
-            learner.fit(TrainingData(recipe.make_wrapped, fit_seed, *given), monitor)
+
+            def make_env(**kwargs: Any) -> gymnasium.Env:
+                return recipe.wrap(monitor.episodes.watching(recipe.make(**kwargs), fold))
+
+            learner.fit(TrainingData(make_env, fit_seed, *given), monitor)
             monitor.checkpoint(finished=True)
         monitor.finish()
-    return writer.run
+    return run
 
 
 def _learner(agent: str | type) -> type:
@@ -154,7 +162,7 @@ def _validation(
     if "split" in recipe.kwargs:
         recipe = recipe.with_kwargs(split="dev")
     with recipe.make() as env:
-        cases = list_cases(env, "train", int(seed), description["fold"], episodes)
+        cases = Cases(env, "train", seed, description["fold"], episodes)
         scores = env.metadata.get("scores", ())
     if {case.name for case in cases} & set(description["trained_on"]["cases"]):
         return None

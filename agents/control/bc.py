@@ -1,6 +1,7 @@
 """Behaviour cloning, from pixels or from state."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from agents.base import TrainingData
+from agents.base import BatchedAgent, TrainingData
 from agents.control.examples import Examples
 from agents.control.keypoints import Keypoints
 from agents.control.senses import Senses, check_bounded_box, from_unit, to_unit
@@ -25,7 +26,7 @@ _LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
 
 
 @dataclass(eq=False)
-class BehaviorCloning(NetworkAgent):
+class BehaviorCloning(NetworkAgent, BatchedAgent):
     """Regresses the demonstrator's action. After each `act`, `features` is what its head saw.
 
     Args:
@@ -67,20 +68,24 @@ class BehaviorCloning(NetworkAgent):
         self._policy = _Policy(self, self._senses, self._box.low.size)
         self.adopt(self._policy)
         self.feature_size = self._policy.feature_size
+        self._recent: dict[int, deque[tuple[Any, np.ndarray]]] = {}
 
-    def reset(self, *, seed: int, info: dict[str, Any]) -> None:
-        self._recent: deque[tuple[Any, np.ndarray]] = deque(maxlen=self.frames)
+    def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
+        self._recent[slot] = deque(maxlen=self.frames)
 
     @torch.inference_mode()
-    def act(self, observation: Any) -> np.ndarray:
-        self._recent.extend(
-            [self._senses.split_one(observation)] * (1 if self._recent else self.frames)
+    def act_batch(self, slots: Sequence[int], observations: Sequence[Any]) -> list[np.ndarray]:
+        for slot, seen in zip(slots, list(map(self._senses.split_one, observations)), strict=True):
+            self._recent[slot].extend([seen] * (1 if self._recent[slot] else self.frames))
+        pictures, vectors = (
+            np.array([[frame[part][0] for frame in self._recent[slot]] for slot in slots])
+            if part or self._senses.picture_shape
+            else None
+            for part in range(2)
         )
-        pictures, vectors = zip(*self._recent, strict=True)
-        stacked = None if pictures[0] is None else np.stack(pictures, 1)
-        features = self._policy.features(stacked, np.stack(vectors, 1))
+        features = self._policy.features(pictures, np.asarray(vectors))
         self.features = features[0].cpu().numpy()
-        return from_unit(self._policy(features)[0, 0].cpu().numpy(), self._box)
+        return [from_unit(each, self._box) for each in self._policy(features)[:, 0].cpu().numpy()]
 
     def gather(self, data: TrainingData) -> None:
         assert data.demos is not None
@@ -97,21 +102,27 @@ class BehaviorCloning(NetworkAgent):
     def losses_at(self, step: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
         down, right = random.integers(-self.shift, self.shift + 1, 2).tolist()
         rows, held_out = self._examples.training, self._examples.held_out
-        losses = {"loss": self._loss(random.choice(rows, self.batch_size), (down, right))}
+        terms = self._terms(random.choice(rows, self.batch_size), (down, right))
+        losses = {"loss": terms @ terms.new_tensor(_LOSS_WEIGHTS)}
         if (step + 1) % _VALIDATE_EVERY == 0 and len(held_out):
             with torch.no_grad():
-                losses["held_out_loss"] = self._loss(held_out[:: len(held_out) // _VALIDATED + 1])
+                terms = self._terms(held_out[:: len(held_out) // _VALIDATED + 1])
+            losses["held_out_loss"] = terms @ terms.new_tensor(_LOSS_WEIGHTS)
+            losses |= {
+                f"held_out_{n}_ahead": term for n, term in zip(_LOOKAHEAD, terms, strict=True)
+            }
         return losses
 
     def release(self) -> None:
         del self._examples
 
-    def _loss(self, rows: np.ndarray, shift: tuple[int, int] = (0, 0)) -> torch.Tensor:
+    def _terms(self, rows: np.ndarray, shift: tuple[int, int] = (0, 0)) -> torch.Tensor:
+        """The loss for each step ahead."""
         pictures, vectors, actions = self._examples.batch(rows, self.frames, _LOOKAHEAD)
         predicted = self._policy(self._policy.features(pictures, vectors, shift))
         targets = torch.as_tensor(actions).to(predicted).clamp(-1, 1)
         errors = nn.functional.smooth_l1_loss(predicted, targets, reduction="none", beta=0.1)
-        return errors.mean((0, 2)) @ predicted.new_tensor(_LOSS_WEIGHTS)
+        return errors.mean((0, 2))
 
 
 class _Policy(nn.Module):

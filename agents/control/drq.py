@@ -87,7 +87,9 @@ class _ShiftingSAC(SAC):
                 value = _values(self.critic_target, later, actions).amin(0) - weight * log_chance
                 discount = self.gamma if batch.discounts is None else batch.discounts
                 value = value.view(self.views, -1, 1).mean(0)
-                target = (batch.rewards + (1 - batch.dones) * discount * value).repeat(self.views, 1)
+                target = (batch.rewards + (1 - batch.dones) * discount * value).repeat(
+                    self.views, 1
+                )
             values = _values(self.critic, features, batch.actions.repeat(self.views, 1))
             self._descend("critic", self.critic.optimizer, (values - target).square().mean())
 
@@ -98,7 +100,9 @@ class _ShiftingSAC(SAC):
             if self.ent_coef_optimizer:
                 surplus = -(log_chance.detach().mean() + self.target_entropy)
                 self._descend("ent_coef", self.ent_coef_optimizer, self.log_ent_coef * surplus)
-            for own, slow in zip(self.critic.q_networks, self.critic_target.q_networks, strict=True):
+            for own, slow in zip(
+                self.critic.q_networks, self.critic_target.q_networks, strict=True
+            ):
                 polyak_update(own.parameters(), slow.parameters(), self.tau)
 
     def _encoded(self, observations: Any) -> torch.Tensor:

@@ -4,8 +4,11 @@ Those that are functions keep no state, so they recover from any mishap, and sui
 are generators, which go through their stages once.
 """
 
+import copy
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +23,7 @@ from envs.soft.tasks.rope_flatten import RopeFlatten
 Script = Iterator[np.ndarray]
 
 _UP = np.array([0.0, 1, 0])
-_LET_GO = np.tile([0.0, 0, 0, -1], 2)
+_LET_GO, _HOLD = np.tile([0.0, 0, 0, -1], 2), np.tile([0.0, 0, 0, 1], 2)
 
 
 def straighten(task: RopeFlatten) -> np.ndarray:
@@ -40,12 +43,15 @@ def fold(task: ClothFold) -> np.ndarray:
     if not all(_has(task, picker, corner, 0.025) for picker, corner in enumerate(order)):
         return _fetch(task, order, 0.025)
     points, width = task.world.positions, (task.columns - 1) * task.world.spacing
-    left = task.homes[np.searchsorted(task.movers, order)] - points[order]
+    homes = task.homes[np.searchsorted(task.movers, order)]
+    # A little past them, and wide, since the edge sags between its corners.
+    homes = homes + 0.04 * (homes - homes[::-1]) + 0.1 * (homes.mean(0) - task.homes.mean(0))
+    left = homes - points[order]
     done = 1 - np.linalg.norm(left[:, ::2], axis=1).mean() / width
     ahead = np.clip(done + 0.08, 0, 1)
     left *= (ahead - done) / max(1 - done, 1e-6)
-    left[:, 1] = 0.015 + 0.22 * width * abs(np.sin(np.pi * ahead)) ** 0.7 - points[order, 1]
-    return _carry(task, left, 0.4)
+    left[:, 1] = 0.022 + 0.26 * width * abs(np.sin(np.pi * ahead)) ** 0.7 - points[order, 1]
+    return _carry(task, left, 0.8)
 
 
 def flatten(task: ClothTask) -> Script:
@@ -60,7 +66,12 @@ def flatten(task: ClothTask) -> Script:
         side = np.array([[0, 0, 1], [0, 0, -1]]) * np.hypot(*cells) * task.world.spacing / 2
         side *= np.sign(np.subtract(*task.pickers.positions)[2]) or 1
         middle = (low[2] + high[2]) / 2
-        for x, y, pace in ((0.1, high[1], 0.8), (high[0], high[1], 1), (-0.2, 0.1, 0.7), (low[0], 0, 0.6)):
+        for x, y, pace in (
+            (0.1, high[1], 0.8),
+            (high[0], high[1], 1),
+            (-0.2, 0.1, 0.7),
+            (low[0], 0, 0.6),
+        ):
             yield from _move(task, np.array([x, y, middle]) + side, pace)
         yield from [_LET_GO] * 2
         if task.info()["normalized_performance"] > 0.85:
@@ -68,60 +79,86 @@ def flatten(task: ClothTask) -> Script:
 
 
 def gather(task: ClothFold) -> Script:
-    """Again and again, it lays a part that lies on top onto its partner, where that gains most."""
-    best = task.info()["normalized_performance"]
-    for _ in range(12):
-        points = task.world.positions
-        offsets = points[task.partners] - points[task.movers]
-        under = _covered(task, task.movers)
-        gains = np.linalg.norm(offsets, axis=1) * ~under
-        first = gains.argmax()
-        away = np.linalg.norm(points[task.movers] - points[task.movers[first]], axis=1)
-        second = (gains * (away > 0.15)).argmax()
-        order = _assigned(task, task.movers[[first, second]].tolist())
-        yield from _take(task, order, 0.04)
-        partners = task.partners[np.searchsorted(task.movers, order)]
-        for height in (0.08, 0.02):
-            grasped = task.pickers.positions - task.world.positions[order]
-            yield from _move(task, task.world.positions[partners] + grasped + height * _UP, 0.7)
-        yield _LET_GO
-        score = task.info()["normalized_performance"]
-        if score < best + 0.01 and score > 0.15:
-            break
-        best = max(best, score)
+    """Again and again, it rehearses some small moves toward a fold, and makes the one that gains most."""
+    random = np.random.default_rng(0)
+    for _ in range(8):
+        ways = (task.world.positions[task.partners] - task.world.positions[task.movers]) * (1, 0, 1)
+        gains = (ways**2).sum(1) * ~_covered(task, task.movers) + 1e-12
+        moves: list[Callable[[Any], Script]] = [lambda task: iter([_LET_GO] * 10)]
+        for row in random.choice(len(gains), 16, p=gains / gains.sum()):
+            way = random.uniform(0.3, 1.3) * ways[row] + random.normal(0, 0.02, 3) * (1, 0, 1)
+            lift = random.uniform(0.01, 0.12)
+            moves.append(partial(_bring, particle=task.movers[row], way=way, lift=lift))
+        yield from _best_of(task, moves)
+
+
+def _bring(task: ClothFold, particle: int, way: np.ndarray, lift: float) -> Script:
+    """With the first picker, which does not press on what it grips."""
+    over = task.world.positions[particle] + (task.pickers.reach - 0.004) * _UP
+    legs = (over + 0.04 * _UP, 1, -1), (over, 1, -1), (over + way / 2 + lift * _UP, 0.7, 1)
+    for goal, pace, grip in (*legs, (over + way + 0.03 * _UP, 0.7, 1)):
+        for action in _move(task, np.array([goal, task.pickers.positions[1]]), pace):
+            yield action * (1, 1, 1, grip, 1, 1, 1, -1)
+    yield from [_LET_GO + np.eye(8)[1], _LET_GO, _LET_GO]
 
 
 def fold_in_the_air(task: ClothFold) -> Script:
-    """One picker after the other moves its grip to the middle of an edge, and the top falls over."""
-    middles = task.grid[[0, -1], task.columns // 2].tolist()
-    places = task.world.positions[middles].copy()
-    yield from _move(task, task.pickers.positions + 0.65 * _UP, 1)
-    for picker in (1, 0):
-        for _ in range(20):
-            action = np.tile([0.0, 0, 0, 1], (2, 1))
-            action[picker] = _reach_in_the_air(task, picker, middles[picker])
-            yield action.ravel()
-            if _has(task, picker, middles[picker], 0.07):
-                break
-    yield from _move(task, places, 0.6)
-    yield from itertools.repeat(np.tile([0.0, 0, 0, 1], 2))
+    """It tosses the cloth up and catches it lower down, until it holds the middle and the top falls over."""
+    places = task.world.positions.copy()
+    yield _HOLD
+    for _ in range(3):
+        tried = itertools.product((0.4, 0.7, 1), (-0.6, -0.3, 0, 0.3, 0.6), (0, 0.2))
+        tosses = [partial(_toss, places=places, settings=settings) for settings in tried]
+        yield from _best_of(task, [lambda task: iter([_HOLD] * 10), *tosses])
+    yield from itertools.repeat(_HOLD)
+
+
+def _toss(task: ClothFold, places: np.ndarray, settings: tuple[float, float, float]) -> Script:
+    speed, aside, inward = settings
+    yield from _move(task, task.pickers.positions + 0.2 * _UP, speed)
+    yield np.array([aside, -1, inward, -1, aside, -1, -inward, -1])
+    yield from [np.tile([0, -1, 0, -1], 2), _HOLD]
+    if None not in (held := task.pickers.held):
+        ways = places[held] - task.world.positions[held]
+        yield from _move(task, task.pickers.positions + ways, 0.4)
+    yield from [_HOLD] * 10
 
 
 def lay_down(task: ClothDrop) -> Script:
     """It swings the cloth out over its place, and lets go of it on the way back."""
-    (low, high), sides = task.pickers.workspace, task.pickers.positions * (0, 0, 1)
-    length = (task.columns - 1) * task.world.spacing
-    yield from _move(task, sides + np.array([min(length, high[0]), low[1], 0]), 0.5)
-    yield from [np.tile([0.0, 0, 0, 1], 2)] * 3
-    while task.pickers.positions[0, 0] > 0.21:
-        yield _carry(task, sides + np.array([0.2, low[1], 0]) - task.pickers.positions, 0.7)
+    tried = itertools.product((0.25, 0.45), (0.5, 1), (0, 1, 2), (0, 1))
+    yield from _best_of(task, [partial(_swing, settings=settings) for settings in tried])
+
+
+def _swing(task: ClothDrop, settings: tuple[float, float, int, int]) -> Script:
+    (far, pace, back, pause), sides = settings, task.pickers.positions * (0, 0, 1)
+    lowest = task.pickers.workspace[0][1]
+    yield from _move(task, sides + np.array([far, lowest, 0]), pace)
+    yield from [_HOLD] * pause
+    yield from [np.tile([-1.0, 0, 0, 1], 2)] * back
+    yield from [_LET_GO] * 4
+
+
+def _best_of(task: PickingTask, scripts: Sequence[Callable[[Any], Script]]) -> Script:
+    """Rehearses each on a copy of the scene."""
+    low, high = task.action_bounds(task.rig)
+
+    def result(script: Callable[[Any], Script]) -> float:
+        stage = copy.deepcopy(task)
+        for action in script(stage):
+            stage.act(low + (high - low) * (action.clip(-1, 1).astype(np.float32) + 1) / 2)
+        return stage.measure()["performance"]
+
+    return max(scripts, key=result)(task)
 
 
 def spell(task: RopeConfiguration) -> Script:
     """It pulls the rope straight, and then lays it from its middle outward, twice over."""
     last = len(task.goal) - 1
     ends = task.world.positions[[0, last]]
-    backward = np.linalg.norm(ends - task.goal[[0, last]]) > np.linalg.norm(ends - task.goal[[last, 0]])
+    backward = np.linalg.norm(ends - task.goal[[0, last]]) > np.linalg.norm(
+        ends - task.goal[[last, 0]]
+    )
     goal = task.goal[::-1] if backward and task.config.get("reward_type") != "index" else task.goal
     for inset in (0, 0.4, 0.3, 0.2, 0.1, 0, 0.45, 0.35, 0.25, 0.15, 0.05):
         order = _assigned(task, [round(inset * last), last - round(inset * last)])
@@ -168,22 +205,15 @@ def _fetch(task: PickingTask, particles: Sequence[int], slack: float) -> np.ndar
     action, radius = np.zeros((2, 4)), task.pickers.radius
     for picker, particle in enumerate(particles):
         free = task.pickers.held[picker] is None
-        if _has(task, picker, particle, slack) or (free and _would_get(task, picker, particle, slack)):
+        if _has(task, picker, particle, slack) or (
+            free and _would_get(task, picker, particle, slack)
+        ):
             action[picker, 3] = 1
             continue
         way = task.world.positions[particle] + radius * _UP - task.pickers.positions[picker]
         way[1] += np.interp(np.hypot(*way[::2]), (0.03, 0.1), (0, 0.05))
         action[picker] = *_toward(task, way, 1), -1
     return action.ravel()
-
-
-def _reach_in_the_air(task: PickingTask, picker: int, particle: int) -> np.ndarray:
-    if task.pickers.held[picker] is None and _would_get(task, picker, particle, 0.07):
-        return np.array([0, 0, 0, 1])
-    target = task.world.positions[particle]
-    outward = (target - task.world.positions.mean(0)) * (1, 0, 1)
-    way = target + outward * 0.045 / max(np.linalg.norm(outward), 1e-6) - task.pickers.positions[picker]
-    return np.append(_toward(task, way, 1), -1)
 
 
 def _take(task: PickingTask, particles: Sequence[int], slack: float) -> Script:

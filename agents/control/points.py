@@ -1,29 +1,33 @@
-"""Tells a learner how an observation's points lie to each other, which an MLP is slow to work out."""
+"""Tells a learner how some of an observation's points lie to each other, which an MLP is slow to see."""
 
 import functools
+import itertools
+from collections.abc import Sequence
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from envs.errors import UserError
+from envs.errors import UserError, check_integer
 
-_MAX_POINTS = 64
+_NEAR = 0.05  # m, about the reach of a grip
 
 
-def with_point_features(env: gymnasium.Env, distance: float) -> gymnasium.Env:
+def with_point_features(env: gymnasium.Env, points: Sequence[int]) -> gymnasium.Env:
     shape = env.observation_space.shape or ()
-    if len(shape) != 1 or shape[0] % 3 or shape[0] > 3 * _MAX_POINTS:
-        raise UserError(f"points needs a flat observation of up to {_MAX_POINTS} xyz points. Use 0.")
-    features = functools.partial(_features, distance, *np.triu_indices(shape[0] // 3, 1))
+    if len(shape) != 1 or shape[0] % 3 or not isinstance(points, list | tuple) or len(points) < 2:
+        raise UserError("points lists two or more of a flat observation's xyz points. Or give [].")
+    for point in points:
+        check_integer("Each of points", point, 0, shape[0] // 3 - 1)
+    features = functools.partial(_features, np.array(list(itertools.combinations(points, 2))))
     space = spaces.Box(-np.inf, np.inf, features(np.zeros(shape)).shape, np.float32)
     return gymnasium.wrappers.TransformObservation(env, features, space)
 
 
-def _features(distance: float, first: np.ndarray, second: np.ndarray, flat: np.ndarray) -> np.ndarray:
+def _features(pairs: np.ndarray, flat: np.ndarray) -> np.ndarray:
     """For each pair: the way from one to the other, shortened to below 1, and its length."""
-    points = np.reshape(flat, (-1, 3))
-    ways = (points[second] - points[first]) / distance
+    ends = np.reshape(flat, (-1, 3))[pairs]
+    ways = (ends[:, 1] - ends[:, 0]) / _NEAR
     lengths = np.sqrt((ways * ways).sum(1, keepdims=True))
-    parts = points, ways / (1 + lengths), np.log1p(lengths)
-    return np.concatenate([part.ravel() for part in parts], dtype=np.float32)
+    parts = flat, (ways / (1 + lengths)).ravel(), np.log1p(lengths).ravel()
+    return np.concatenate(parts, dtype=np.float32)

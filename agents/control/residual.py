@@ -42,7 +42,6 @@ class Residual(Sac):
 
     Args:
         scale, hold, until_success: As for `ResidualEnv`. A step of training is one decision.
-        horizon: Env steps after which a training episode is cut, or 0 for the env's own limit.
         exploration: The residual's standard deviation at the start.
         actor_pace: The actor's learning rate, as a share of the critic's.
     """
@@ -54,7 +53,6 @@ class Residual(Sac):
 
     scale: float = 1.0
     hold: int = 1
-    horizon: int = 0
     until_success: bool = True
     exploration: float = 0.3
     actor_pace: float = 0.3
@@ -70,7 +68,6 @@ class Residual(Sac):
         check_integer("hold", self.hold, 1)
         if isinstance(self.options, dict) and self.options.get("use_sde"):
             raise UserError("A residual has its own exploration. Leave out use_sde, and try hold.")
-        check_integer("horizon", self.horizon, 0)
         check_number("exploration", self.exploration, 1e-3, 1)
         check_number("actor_pace", self.actor_pace, 0, 1)
 
@@ -105,8 +102,10 @@ class Residual(Sac):
             if not data.start:
                 self._stand_on(FrozenBase(data.base, env, self.scale))
             if data.demos is None:
-                cut = gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
-                learning = ResidualEnv(cut, self._base, hold=self.hold, until_success=self.until_success)
+                cut = self.cut_short(env)
+                learning = ResidualEnv(
+                    cut, self._base, hold=self.hold, until_success=self.until_success
+                )
                 self.reinforce(learning, data, on_progress)
             else:
                 self._imitate(*self._corrections(env, data.demos), data, on_progress)

@@ -1,5 +1,6 @@
 """Stable-Baselines3's algorithms behind our interface, with checkpoints that hold no pickles."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -33,7 +34,8 @@ class Sb3Agent(Sb3Player):
     Args:
         width: Of the two hidden layers.
         normalize: Whether to scale all but images by running statistics, which training alone updates.
-        points: For an observation of xyz points: the distance at which to compare them, or 0.
+        points: In an observation of xyz points, those whose places relative to each other matter.
+        horizon: Env steps after which a training episode is cut, or 0 for the env's own limit.
         options: Further keywords for the algorithm, such as {"tau": 0.01}.
     """
 
@@ -51,7 +53,8 @@ class Sb3Agent(Sb3Player):
     gamma: float = 0.99
     batch_size: int = 256
     normalize: bool = True
-    points: float = 0.0
+    points: Sequence[int] = ()
+    horizon: int = 0
     options: dict[str, Any] | None = None
     device: str = "auto"
 
@@ -60,7 +63,7 @@ class Sb3Agent(Sb3Player):
         check_integer("batch_size", self.batch_size, 2, 65_536)
         check_number("learning_rate", self.learning_rate, 0, 1)
         check_number("gamma", self.gamma, 0, 1)
-        check_number("points", self.points, 0, 1e6)
+        check_integer("horizon", self.horizon, 0)
         self._model: Any = None  # while fitting
         self._resumed: dict[str, np.ndarray] = {}
         self.prepare_to_act()
@@ -88,7 +91,8 @@ class Sb3Agent(Sb3Player):
         keys = [k for k, s in parts.items() if isinstance(s, spaces.Box) and s.dtype.kind == "f"]
         name = "MultiInput" if "" not in parts else "Cnn" if is_image(space) else "Mlp"
         if any(
-            is_image(part) and min(part.shape[:2]) < self.least_image_size for part in parts.values()
+            is_image(part) and min(part.shape[:2]) < self.least_image_size
+            for part in parts.values()
         ):
             raise UserError(f"This agent needs an image_size of at least {self.least_image_size}.")
         network = {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}}
@@ -121,7 +125,10 @@ class Sb3Agent(Sb3Player):
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with data.make_env() as env, torch_threads(data.threads):
-            self.reinforce(env, data, on_progress)
+            self.reinforce(self.cut_short(env), data, on_progress)
+
+    def cut_short(self, env: gymnasium.Env) -> gymnasium.Env:
+        return gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
 
     def reinforce(self, env: gymnasium.Env, data: TrainingData, on_progress: OnProgress) -> None:
         steps, weights = required_steps(data), sb3_state.weights_of(self.policy, self.normalizer)

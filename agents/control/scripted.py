@@ -47,7 +47,9 @@ class Scripted(Agent):
             state = env.true_state() if hasattr(env, "true_state") else ()
             if policy.sizes != (len(state), *(self.action_space.shape or ())):
                 raise UserError("That DAPG policy is for another env. Use the file of this one.")
-            self._actions: Iterator[np.ndarray] = (policy(env.true_state()) for _ in itertools.count())
+            self._actions: Iterator[np.ndarray] = (
+                policy(env.true_state()) for _ in itertools.count()
+            )
             return
         expert, scene = _expert_for(env)
         if inspect.isgeneratorfunction(expert):

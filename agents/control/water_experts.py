@@ -24,7 +24,9 @@ def carry(task: PassWater) -> np.ndarray:
 
 def pour(task: PourWater) -> np.ndarray:
     tilt = task.cup.pose[2]
-    return _tilt_to(task, min(tilt + (0.1 if tilt < _brim(task, 1) - 0.25 else 0.035), _UPSIDE_DOWN))
+    return _tilt_to(
+        task, min(tilt + (0.1 if tilt < _brim(task, 1) - 0.25 else 0.035), _UPSIDE_DOWN)
+    )
 
 
 def pour_amount(task: PourWaterAmount) -> np.ndarray:
@@ -59,13 +61,10 @@ def _tilt_to(task: PourWater, tilt: float) -> np.ndarray:
     near_wall = target.pose[0] - target.length / 2
     corners = cup.outline(np.array([0, 0, tilt]))
     lip = corners[2]
-    x = near_wall + 0.2 * target.length - lip.real
-    # The wall under the lip must clear the target's rim, and the base the floor.
-    overhang = 0.2 * target.length + target.border
-    droop = min(overhang / max(math.tan(min(tilt, 1.5)), 1e-3), cup.rim + cup.border)
-    y = max(target.rim + _OVER_THE_RIM + droop - lip.imag, 0.01 - corners.imag.min())
-    if tilt > math.pi / 2:
-        y = max(y, target.rim + _OVER_THE_RIM - corners.imag.min())
+    x = near_wall + 0.15 * target.length - lip.real
+    edge = np.linspace(corners, np.roll(corners, 1), 30).ravel()
+    over = edge[x + edge.real > near_wall - target.border - _OVER_THE_RIM]
+    y = max(target.rim + _OVER_THE_RIM - over.imag.min(), 0.01 - corners.imag.min())
     away = np.array([x - pose[0], y - pose[1]])
     if pose[1] < y - 0.05:
         away[0] = min(away[0], 0)

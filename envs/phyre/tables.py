@@ -19,7 +19,7 @@ from envs.phyre.engines import ENGINES, get_engine
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.simulation import outcomes
 from envs.progress import progress
-from envs.storage import atomic_path, home, write_text
+from envs.storage import atomic_path, home, remove_scratch, write_text
 from envs.threads import thread_count
 
 FORMAT_VERSION = 1
@@ -76,9 +76,7 @@ class OutcomeTable:
                 )
             batch = actions[len(row) : len(row) + _SAVE_EVERY]
             added = outcomes(task_id, batch, threads=threads, engine=self._engine)
-            with filelock.FileLock(self.folder / ".lock"):
-                if len(self.stored(task_id)) < len(row) + len(added):
-                    _write_row(self.folder, task_id, np.concatenate([row, added]))
+            extend_row(self, task_id, len(row), added)
         return row
 
     def build(self, task_ids: Sequence[str], count: int, *, threads: int | None = None) -> None:
@@ -89,6 +87,8 @@ class OutcomeTable:
         missing = [task_id for task_id in tasks if len(self.stored(task_id)) < count]
         if not missing:
             return
+        with filelock.FileLock(self.folder / ".lock"):
+            remove_scratch(self.folder)
         interrupted = False
 
         def fill(task_id: str) -> None:
@@ -106,6 +106,13 @@ class OutcomeTable:
                     advance()
             finally:
                 interrupted = True
+
+
+def extend_row(table: OutcomeTable, task_id: str, start: int, statuses: np.ndarray) -> None:
+    """With those of the actions from `start` on, unless another process has stored them meanwhile."""
+    with filelock.FileLock(table.folder / ".lock"):
+        if start <= len(row := table.stored(task_id)) < start + len(statuses):
+            _write_row(table.folder, task_id, np.concatenate([row[:start], statuses]))
 
 
 def stored_tables() -> Iterator[tuple[str, str]]:

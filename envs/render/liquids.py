@@ -91,8 +91,12 @@ def _shade(
     size = len(layers)
     # Across most of a drop, so that the drops do not show as bumps.
     gap = max(int(0.3 * spacing * size / (view.reach * layers[row, column, _DEPTH])), 1)
-    down = minus(_point(layers, view, row, column, gap, 0), _point(layers, view, row, column, -gap, 0))
-    right = minus(_point(layers, view, row, column, 0, gap), _point(layers, view, row, column, 0, -gap))
+    down = minus(
+        _point(layers, view, row, column, gap, 0), _point(layers, view, row, column, -gap, 0)
+    )
+    right = minus(
+        _point(layers, view, row, column, 0, gap), _point(layers, view, row, column, 0, -gap)
+    )
     outward = unit(cross(down, right))
     thickness = layers[row, column, _COVER] * spacing * 4 / (math.pi * _SPOT**2)
     opacity = 0.9 - 0.6 * math.exp(-thickness / _CLEAR)

@@ -109,9 +109,7 @@ def _blend(shape: Any, view: View, pixels: np.ndarray, image: np.ndarray) -> Non
     rows, columns = _rectangle(shape, view, size, False)
     for row in range(*rows):
         for column in range(*columns):
-            depth = entry(
-                shape.kind, vector(shape.extent), own.origin, ray(own, row, column, size)
-            )
+            depth = entry(shape.kind, vector(shape.extent), own.origin, ray(own, row, column, size))
             if depth < pixels[row, column].depth:
                 point = along(view.origin, ray(view, row, column, size), depth)
                 color = _color_at(shape, point, view, 1)

@@ -138,7 +138,11 @@ def _rasterize(
     size = len(greatest)
     for index in range(len(triangles)):
         triangle = triangles[index]
-        a, b, c = vector(places[triangle[0]]), vector(places[triangle[1]]), vector(places[triangle[2]])
+        a, b, c = (
+            vector(places[triangle[0]]),
+            vector(places[triangle[1]]),
+            vector(places[triangle[2]]),
+        )
         if min(a[2], b[2], c[2]) <= 0:
             continue
         columns = covered(min(a[1], b[1], c[1]), max(a[1], b[1], c[1]), size)

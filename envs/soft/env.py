@@ -64,7 +64,9 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         check_choice("value of show_pickers", show_pickers, (True, False))
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        usual = PICK_AND_PLACE_HORIZON if mode in ("pickerpickplace", "picker_qpg") else kind.horizon
+        usual = (
+            PICK_AND_PLACE_HORIZON if mode in ("pickerpickplace", "picker_qpg") else kind.horizon
+        )
         self.horizon = usual if horizon is None else horizon
         check_integer("horizon", self.horizon, 1)
         self._obs_mode, self._image_size, self._split = obs_mode, image_size, split
@@ -88,7 +90,9 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         check_integer("variation", variation, 0)
         if variation % 10 not in SPLITS[self._split]:
             digits = ", ".join(map(str, SPLITS[self._split]))
-            raise UserError(f"Variation {variation} is not in {self._split}, where they end in {digits}.")
+            raise UserError(
+                f"Variation {variation} is not in {self._split}, where they end in {digits}."
+            )
         self._begin(int(variation))
         return self._observation(), self._info() | {"variation": self.variation}
 
@@ -108,7 +112,9 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
 
     def set_state(self, state: np.ndarray) -> Any:
         """Within the variation that it is from. Returns the observation there."""
-        advice = f"variation {self.variation} of {self._kind.__name__}. Reset to its variation first"
+        advice = (
+            f"variation {self.variation} of {self._kind.__name__}. Reset to its variation first"
+        )
         world = checked_state(state, self.get_state(), advice)[2:]
         if not self.task.world.could_be(world):
             raise UserError("That state is damaged. Use one from get_state().")
@@ -148,7 +154,9 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
             self.task.prepare(random)
         self.task.begin()
         self.variation, self._steps, self._motion = variation, 0, []
-        self._tag = zlib.crc32(repr((self._kind.__name__, self._rig, self._coarse, variation)).encode())
+        self._tag = zlib.crc32(
+            repr((self._kind.__name__, self._rig, self._coarse, variation)).encode()
+        )
 
     def _note_motion(self) -> None:
         if self.task.world.ticks % _TICKS_PER_FRAME == 0:

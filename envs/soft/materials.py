@@ -38,7 +38,12 @@ def cloth(columns: int, rows: int, spacing: float, stiffness: Sequence[float]) -
     return World(
         np.stack([spacing * column, np.full(len(row), CLOTH_GAP), spacing * row], 1),
         [
-            *(band(1, 1, shears, 0), band(1, -1, shears, 1), band(0, 2, bends, 2), band(2, 0, bends, 3)),
+            *(
+                band(1, 1, shears, 0),
+                band(1, -1, shears, 1),
+                band(0, 2, bends, 2),
+                band(2, 0, bends, 3),
+            ),
             *(band(0, 1, _FIRMEST * stretch), band(1, 0, _FIRMEST * stretch)),
         ],
         rounds=rounds,
@@ -48,6 +53,7 @@ def cloth(columns: int, rows: int, spacing: float, stiffness: Sequence[float]) -
         gap=CLOTH_GAP,
         friction=0.75,
         self_friction=0.3,  # the rest comes from particles nesting in each other
+        sleep_speed=0.02,
         damping=1,
     )
 
@@ -58,7 +64,10 @@ def rope(segments: int, radius: float, stretch: float, bend: float) -> World:
     thickness = 0.8 * radius
     return World(
         np.stack([spacing * np.arange(segments + 1), thickness / 2 * ones, 0 * ones], 1),
-        [Band(2, 2 * spacing, _ROPE_BEND * bend**4 * ones), Band(1, spacing, _FIRMEST * stretch * ones)],
+        [
+            Band(2, 2 * spacing, _ROPE_BEND * bend**4 * ones),
+            Band(1, spacing, _FIRMEST * stretch * ones),
+        ],
         rounds=3,
         substeps=6,
         spacing=spacing,
@@ -66,6 +75,7 @@ def rope(segments: int, radius: float, stretch: float, bend: float) -> World:
         gap=thickness / 2,
         friction=1,
         self_friction=0.5,
+        sleep_speed=0.02,
         damping=1,
     )
 

@@ -51,7 +51,9 @@ class Picture:
 
     def image(self, drawing: Drawing) -> np.ndarray:
         shapes = np.concatenate([part.view(np.uint8) for part in (self._floor, *drawing[0])])
-        return np.ascontiguousarray(self._renderer.image(shapes.view(SHAPE), drawing[1])[self._crop])
+        return np.ascontiguousarray(
+            self._renderer.image(shapes.view(SHAPE), drawing[1])[self._crop]
+        )
 
     def depth(self) -> np.ndarray:
         """Of the last image, if it had one sample a pixel."""
@@ -76,7 +78,10 @@ def solids(records: np.ndarray, palette: Palette, show_pickers: bool) -> np.ndar
     colors = np.where(is_ball[:, None], palette["picker"], palette["cup"])
     shapes = boxes(records["position"], records["half_sides"] + records["radius"][:, None], colors)
     shapes["rotation"] = (Z_UP @ records["rotation"].reshape(-1, 3, 3)).reshape(-1, 9)
-    shapes["kind"], shapes["opacity"] = np.where(is_ball, ELLIPSOID, BOX), np.where(is_ball, 1, _GLASS)
+    shapes["kind"], shapes["opacity"] = (
+        np.where(is_ball, ELLIPSOID, BOX),
+        np.where(is_ball, 1, _GLASS),
+    )
     return shapes
 
 

@@ -10,7 +10,7 @@ from envs.soft.kernel.layout import ALWAYS, EMPTY, MATERIAL, SOLID, Particles, S
 from envs.soft.kernel.stepping import advance
 
 _FAR = 1e6  # m; the bounds of a solid that has none
-_SETTLING_TICKS, _SETTLED_SPEED = 10, 0.01  # between looks, and m/s
+_SETTLING_TICKS, _SETTLED_SPEED = 10, 5e-4  # between looks, and a mean in m/s
 
 
 class Band(NamedTuple):
@@ -81,7 +81,9 @@ class World:
         if moves.shape[1:] != (len(self.solids), 6):
             raise ValueError(f"There are {len(self.solids)} solids, and moves of {moves.shape}.")
         for part in np.split(moves, len(moves)) if self.on_tick and len(moves) else [moves]:
-            advance(self._particles, self._springs, self.solids, self._material, self._scratch, part)
+            advance(
+                self._particles, self._springs, self.solids, self._material, self._scratch, part
+            )
             self.ticks += len(part)
             if self.on_tick:
                 self.on_tick()
@@ -93,7 +95,7 @@ class World:
         """Waits for all to come to rest. To hasten that, only `kept` of each speed is, at each look."""
         for _ in range(most_ticks // _SETTLING_TICKS):
             self.wait(_SETTLING_TICKS)
-            if np.abs(self.velocities).max() < _SETTLED_SPEED:
+            if np.abs(self.velocities).mean() < _SETTLED_SPEED:
                 break
             self.velocities[:] *= kept
         self.velocities[:] = 0

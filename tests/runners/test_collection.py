@@ -9,9 +9,9 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from agents.demonstrations import Demonstrations, row_of
 from envs import UserError
+from envs.errors import RunFailed
 from runners import Run, evaluate
 from runners.collection import collect
-from runners.playing import AllEpisodesFailed
 from tests.runners.toys import COUNTDOWN, OnlyActs, results
 
 PICK = "manip/Pick-v0"
@@ -95,7 +95,7 @@ def test_the_oracle_gives_solving_and_failing_rollouts_with_frames_boxes_and_mas
 
 
 def test_it_gives_up_on_an_agent_that_never_succeeds():
-    with pytest.raises(AllEpisodesFailed, match=r"none of 50 episodes.*--keep-failed"):
+    with pytest.raises(RunFailed, match=r"none of 50 episodes.*--keep-failed"):
         collect(PICK, "random", episodes=500, env_kwargs={"max_episode_steps": 2}, out="never")
     assert len(Run("never").episodes) == 50
 

@@ -13,8 +13,8 @@ from gymnasium.wrappers import NormalizeObservation, TimeLimit
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from envs import UserError
+from envs.errors import RunFailed
 from runners import Run, evaluate
-from runners.playing import AllEpisodesFailed
 from tests.runners.toys import COUNTDOWN, Counter, OnlyActs, Tenfold, Trouble, results
 
 BALL = "phyre/BallWithin-v0"
@@ -153,7 +153,7 @@ def test_a_broken_agent_stops_the_run_early_and_can_be_mended(tmp_path):
         "agent_kwargs": {"how": "raise", "on": 1, "flag": str(tmp_path / "mended")},
         "out": "run",
     }
-    with pytest.raises(AllEpisodesFailed, match=r"first 10 .* KeyError: 'oops' \(toys.py"):
+    with pytest.raises(RunFailed, match=r"first 10 .* KeyError: 'oops' \(toys.py"):
         evaluate(COUNTDOWN, Trouble, **options)
     (tmp_path / "mended").touch()
     assert "error" not in evaluate(COUNTDOWN, Trouble, resume=True, **options).summary["outcomes"]

@@ -18,7 +18,9 @@ def response(
     closing = -dot(velocity, normal)
     stopped = min(depth / duration, max(closing + PARTING_SPEED, ZERO))
     sliding = along(velocity, normal, closing)
-    braked = scaled(sliding, -min(friction * stopped / math.sqrt(dot(sliding, sliding) + TINY), ONE))
+    braked = scaled(
+        sliding, -min(friction * stopped / math.sqrt(dot(sliding, sliding) + TINY), ONE)
+    )
     return along(scaled(normal, depth), braked, duration), along(braked, normal, stopped)
 
 
@@ -34,7 +36,10 @@ def collide_pairs(
         squared = dot(apart, apart)
         if squared < diameter * diameter:
             distance = math.sqrt(squared + TINY)
-            normal, relative = scaled(apart, ONE / distance), minus(at(velocity, i), at(velocity, j))
+            normal, relative = (
+                scaled(apart, ONE / distance),
+                minus(at(velocity, i), at(velocity, j)),
+            )
             moved, sped = response(normal, diameter - distance, relative, friction, duration)
             share = ONE / (weight[i] + weight[j] + TINY)
             add(position, i, moved, share * weight[i])

@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from envs.jit import compiled, inlined
-from envs.soft.kernel.layout import DENSITY_ROWS, ONE, TINY, ZERO, Particles, Scratch, add, at, put, real
+from envs.soft.kernel.layout import (
+    DENSITY_ROWS,
+    ONE,
+    TINY,
+    ZERO,
+    Particles,
+    Scratch,
+    add,
+    at,
+    put,
+    real,
+)
 from envs.soft.kernel.solids import distance_to, shape_of
 from envs.vectors import Vector, along, dot, minus, scaled
 

@@ -39,7 +39,10 @@ def refuse_to_tear(particles: Particles, solids: np.ndarray) -> None:
             i, j = int(a.held), int(b.held)
             now = minus(at(particles.position, i), at(particles.position, j))
             parting = minus(vector(a.shift), vector(b.shift))
-            then, rest = along(now, parting, 1.0), minus(at(particles.rest, i), at(particles.rest, j))
+            then, rest = (
+                along(now, parting, 1.0),
+                minus(at(particles.rest, i), at(particles.rest, j)),
+            )
             if dot(then, then) > max(MAX_STRETCH**2 * dot(rest, rest), dot(now, now)):
                 for axis in range(3):
                     # What is left is common to both, and within the bounds of each.

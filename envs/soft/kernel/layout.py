@@ -28,6 +28,7 @@ MATERIAL = np.dtype(
         ("gap", "f4"),  # that a particle keeps from solids and the floor
         ("friction", "f4"),
         ("self_friction", "f4"),
+        ("sleep_speed", "f4"),  # m/s, below which a particle stays where it was
         ("damping", "f4"),  # 1/s
         ("viscosity", "f4"),  # m²/s
         ("cohesion", "f4"),  # the share of the rest density by which a fluid may pull
@@ -72,6 +73,7 @@ class Springs(NamedTuple):
 class Scratch(NamedTuple):
     """Nothing in it outlives a tick."""
 
+    start: np.ndarray  # (3, count): the positions at the start of the tick
     predicted: np.ndarray  # (3, count)
     pull: np.ndarray  # (3, count + the largest offset)
     density: np.ndarray  # (DENSITY_ROWS, count)
@@ -91,6 +93,7 @@ _PAIRS_PER_PARTICLE = 48  # three times what a fluid at rest needs; more are dro
 def new_scratch(count: int, springs: Springs, is_fluid: bool) -> Scratch:
     cells, capacity = max(256, 1 << (3 * count).bit_length()), _PAIRS_PER_PARTICLE * count
     return Scratch(
+        np.zeros((3, count), np.float32),
         np.zeros((3, count), np.float32),
         np.zeros((3, count + int(springs.offset.max(initial=0))), np.float32),
         np.zeros((DENSITY_ROWS, count), np.float32),

@@ -6,7 +6,19 @@ from typing import Any
 import numpy as np
 
 from envs.jit import compiled
-from envs.soft.kernel.layout import GRAVITY, ONE, TINY, TOP_SPEED, ZERO, Particles, real
+from envs.soft.kernel.layout import (
+    GRAVITY,
+    ONE,
+    TICK,
+    TINY,
+    TOP_SPEED,
+    ZERO,
+    Particles,
+    at,
+    put,
+    real,
+)
+from envs.vectors import along, dot, minus, scaled
 
 
 @compiled
@@ -48,3 +60,20 @@ def land(particles: Particles, material: Any, duration: float) -> None:
         position[1, i] = max(position[1, i], gap)
         position[2, i] -= braked * z * duration
         velocity[0, i], velocity[1, i], velocity[2, i] = x - braked * x, y + stopped, z - braked * z
+
+
+@compiled
+def note_start(particles: Particles, start: np.ndarray) -> None:
+    for i in range(start.shape[1]):
+        put(start, i, at(particles.position, i))
+
+
+@compiled
+def sleep(particles: Particles, start: np.ndarray, speed: float) -> None:
+    """Takes back a tick's creep, by which a heap would slowly flatten itself."""
+    position, velocity, least = particles.position, particles.velocity, real(speed * TICK) ** 2
+    for i in range(start.shape[1]):
+        moved = minus(at(position, i), at(start, i))
+        asleep = real((dot(moved, moved) < least) & (particles.inverse_mass[i] > ZERO))
+        put(position, i, along(at(position, i), moved, -asleep))
+        put(velocity, i, scaled(at(velocity, i), ONE - asleep))

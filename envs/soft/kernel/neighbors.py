@@ -30,7 +30,9 @@ def find_pairs(particles: Particles, scratch: Scratch, radius: float) -> int:
         # Half of the rows of cells around it. Particles in the rest find this one.
         hits = _scan(scratch, own, limit, np.uint64(rank + 1), start[cell + 2], hits)
         for stride in (z, y - z, y, y + z):
-            hits = _scan(scratch, own, limit, start[cell + stride - 1], start[cell + stride + 2], hits)
+            hits = _scan(
+                scratch, own, limit, start[cell + stride - 1], start[cell + stride + 2], hits
+            )
         for hit in range(min(hits, np.uint64(len(pairs)) - found)):
             pairs[found, 0], pairs[found, 1] = i, order[near[hit]]
             found += np.uint64(1)

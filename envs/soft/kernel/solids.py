@@ -62,7 +62,10 @@ def push_particles(
         touching |= np.int32(distances[i] < gap)
     if not touching:
         return
-    speed, spin = scaled(single(solid.shift), real(1 / TICK)), scaled(single(solid.turn), real(1 / TICK))
+    speed, spin = (
+        scaled(single(solid.shift), real(1 / TICK)),
+        scaled(single(solid.turn), real(1 / TICK)),
+    )
     for i in range(len(distances)):
         if distances[i] < gap and particles.inverse_mass[i] > ZERO:
             distance, normal = distance_to(shape, at(position, i))

@@ -12,7 +12,7 @@ from envs.soft.kernel.contacts import collide_pairs
 from envs.soft.kernel.fluid import keep_density
 from envs.soft.kernel.grips import carry, refuse_to_tear, update_grips
 from envs.soft.kernel.layout import TICK, Particles, Scratch, Springs, real
-from envs.soft.kernel.motion import fly, land, take_up_corrections
+from envs.soft.kernel.motion import fly, land, note_start, sleep, take_up_corrections
 from envs.soft.kernel.neighbors import drop_adjacent, find_pairs
 from envs.soft.kernel.solids import aim, move_solid, push_particles
 from envs.soft.kernel.springs import solve_springs
@@ -50,6 +50,7 @@ def _tick(
     duration = real(TICK / material.rounds)
     substep = real(duration / material.substeps)
     pairs, rounds_left = 0, 0
+    note_start(particles, scratch.start)
     for _ in range(material.rounds):
         for turn in range(material.substeps):
             fly(particles, scratch.predicted, material, substep)
@@ -69,6 +70,7 @@ def _tick(
         for index in range(len(solids)):
             push_particles(particles, solids[index], scratch.predicted[0], material, duration)
     land(particles, material, substep)
+    sleep(particles, scratch.start, material.sleep_speed)
 
 
 @compiled

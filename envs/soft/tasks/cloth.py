@@ -29,7 +29,10 @@ class ClothTask(PickingTask):
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)
-        (self.columns, self.rows), spacing = config["ClothSize"], config.get("spacing", FULL_SPACING)
+        (self.columns, self.rows), spacing = (
+            config["ClothSize"],
+            config.get("spacing", FULL_SPACING),
+        )
         check_integer("A side of ClothSize", self.columns, 3, MAX_PARTICLES // 3)
         check_integer("A side of ClothSize", self.rows, 3, MAX_PARTICLES // self.columns)
         check_number("spacing", spacing, 0.002, 0.1)
@@ -64,7 +67,7 @@ class ClothTask(PickingTask):
         ticks = round(random.uniform(0.5, 1) / _LIFT)
         drag(self.world, self.grid[row, column], (0, _LIFT, 0), ticks, hold=40)
         self.world.wait(50)
-        self.world.settle(60, kept=0.5)
+        self.world.settle(250)
         self.world.center()
 
     def picker_center(self) -> np.ndarray:
@@ -74,7 +77,9 @@ class ClothTask(PickingTask):
         return self.world.positions[self.corners]
 
     def material_drawing(self, palette: picture.Palette) -> picture.Drawing:
-        front, back = (palette["front"], palette["back"])[:: -1 if self.config.get("flip_mesh") else 1]
+        front, back = (palette["front"], palette["back"])[
+            :: -1 if self.config.get("flip_mesh") else 1
+        ]
         return [], Sheet(picture.upright(self.world.positions), self._triangles, front, back)
 
 

@@ -17,7 +17,9 @@ class ClothFlatten(ClothTask):
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)
-        self.best = self.config["flatten_area"] = covered_area(self.world.positions, self.world.spacing)
+        self.best = self.config["flatten_area"] = covered_area(
+            self.world.positions, self.world.spacing
+        )
 
     def prepare(self, random: np.random.Generator) -> None:
         self.crumple(random)

@@ -24,7 +24,10 @@ class ClothFold(ClothTask):
 
     def begin(self) -> None:
         half = self.columns // 2
-        self.movers, self.partners = self.grid[:, :half].ravel(), self.grid[:, ::-1][:, :half].ravel()
+        self.movers, self.partners = (
+            self.grid[:, :half].ravel(),
+            self.grid[:, ::-1][:, :half].ravel(),
+        )
         self.homes = self.world.positions[self.partners]
         super().begin()
 

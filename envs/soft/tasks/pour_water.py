@@ -21,7 +21,7 @@ class PourWater(WaterTask):
     success, best = 0.9, 1.0
     modes: ClassVar[tuple[str, ...]] = ("rotation_bottom", "rotation_top")
     camera = Viewpoint((1.4, 1.5, 0.1), math.radians(81), math.radians(-60))
-    video_camera = Viewpoint((0.5, 0.95, 1.85), 0, math.radians(-17))
+    video_camera = Viewpoint((0.5, 1.05, 2.0), 0, math.radians(-19))
     fluid: ClassVar = {"radius": 0.033, "rest_dis_coef": 0.55, "cohesion": 0.1, "viscosity": 2}
     clearance, headroom = 0.1, 0.001
 
@@ -36,7 +36,10 @@ class PourWater(WaterTask):
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
         config = super().draw_config(random, coarse)
         fluid, glass = config["fluid"], config["glass"]
-        spacing, narrow = fluid["radius"] * fluid["rest_dis_coef"], min(fluid["dim_x"], fluid["dim_z"])
+        spacing, narrow = (
+            fluid["radius"] * fluid["rest_dis_coef"],
+            min(fluid["dim_x"], fluid["dim_z"]),
+        )
         distance = random.uniform(0.05, 0.09) * narrow + (fluid["dim_x"] + 4) * spacing / 2
         touching = fluid["dim_x"] * spacing + (cls.clearance + _TARGET_CLEARANCE) / 2
         touching += glass["border"] + _TARGET_BORDER
@@ -50,7 +53,9 @@ class PourWater(WaterTask):
         return -STRIDES, STRIDES
 
     def capacity(self) -> float:
-        target = (self.block_sides + _TARGET_CLEARANCE).prod() * self.config["glass"]["poured_height"]
+        target = (self.block_sides + _TARGET_CLEARANCE).prod() * self.config["glass"][
+            "poured_height"
+        ]
         return min(super().capacity(), target)
 
     def pivot_pose(self) -> np.ndarray:

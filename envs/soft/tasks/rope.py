@@ -49,7 +49,12 @@ class RopeTask(PickingTask):
 
     def tug(self, random: np.random.Generator) -> None:
         particle = int(random.integers(len(self.world.positions)))
-        drag(self.world, particle, random.uniform((-0.005, 0, -0.005), (0.005, 0.01, 0.005)), _DRAG_TICKS)
+        drag(
+            self.world,
+            particle,
+            random.uniform((-0.005, 0, -0.005), (0.005, 0.01, 0.005)),
+            _DRAG_TICKS,
+        )
         self.world.wait(40)
         self.world.settle(40, kept=0.5)
         self.world.center()

@@ -23,7 +23,9 @@ class WaterTask(Task):
 
     fluid: ClassVar[dict[str, float]]
     clearance: ClassVar[float]  # by which the cup's inside is wider than the block
-    headroom: ClassVar[float]  # m for each particle across, in the deeper-filled half of the variations
+    headroom: ClassVar[
+        float
+    ]  # m for each particle across, in the deeper-filled half of the variations
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)

@@ -1,0 +1,118 @@
+"""Files in other projects' formats that stand in for a checkpoint, and folders of either kind."""
+
+import contextlib
+import json
+import re
+import time
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from agents.checkpoints import CONFIG, Checkpoint
+from agents.registry import AGENTS, find_agent, name_of
+from envs.errors import UserError
+from envs.storage import file_digest
+
+_FROM_SB3 = ("sb3", "sac", "ppo", "recurrent-ppo")
+_MAX_DESCRIPTION = 256 << 20  # bytes of an archive's `data`
+
+
+class ForeignFile(Checkpoint):
+    """For an agent with `load_file`. It describes nothing."""
+
+    knows_its_training = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = {"agent_kwargs": {}, "env_kwargs": {}, "fold": None, "step": 0}
+        self.config |= {"trained_on": {"cases": []}, "files": {"file": file_digest(path)}}
+
+    def agent_for(self, agent_class: type) -> type:
+        return agent_class
+
+    def check_spaces(self, env: gymnasium.Env) -> None:
+        pass
+
+    def load_into(self, agent: Any) -> None:
+        agent.load_file(self.path)
+
+
+class Sb3Archive(ForeignFile):
+    """A `model.zip`, with the `VecNormalize` file that lies beside it. Opening it runs no code."""
+
+    def __init__(self, path: Path, allow_pickle: bool) -> None:
+        if not allow_pickle:
+            raise UserError(
+                f"{path} holds pickles, which run code when they are loaded. If you trust its "
+                "source, add --allow-pickle."
+            )
+        super().__init__(path)
+        try:
+            with zipfile.ZipFile(path) as archive, archive.open("data") as description:
+                self.config["step"] = int(
+                    json.loads(description.read(_MAX_DESCRIPTION))["num_timesteps"]
+                )
+        except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, RuntimeError):
+            raise UserError(
+                f"{path} is no whole Stable-Baselines3 model. Save or copy it again."
+            ) from None
+        if statistics := _statistics_of(path):
+            self.config["agent_kwargs"] = {"normalizer": str(statistics)}
+            self.config["files"]["normalizer"] = file_digest(statistics)
+
+    def agent_for(self, agent_class: type) -> type:
+        if name_of(agent_class) not in _FROM_SB3:
+            raise UserError(f"{self.path} is a Stable-Baselines3 model. Use --agent sb3.")
+        return find_agent("sb3")
+
+
+def open_checkpoint(path: str, agent_class: type, allow_pickle: bool) -> Checkpoint:
+    file = Path(path).expanduser()
+    if not file.exists() and Path(f"{file}.zip").is_file():  # as `model.save` names it
+        file = Path(f"{file}.zip")
+    loads_files = hasattr(agent_class, "load_file")
+    if (
+        file.is_file()
+        and file.suffix.lower() == ".zip"
+        and (name_of(agent_class) in AGENTS or not loads_files)
+    ):
+        return Sb3Archive(file, allow_pickle)
+    if file.is_file() and name_of(agent_class) == "sb3":
+        return Sb3Archive(file, allow_pickle)
+    return ForeignFile(file) if loads_files and file.is_file() else Checkpoint(path)
+
+
+def checkpoints_in(
+    folder: Path, allow_pickle: bool, settled: float | None = None
+) -> list[Checkpoint]:
+    """By step. With `settled`, those that changed within so many seconds, or do not open, are left out."""
+    within = folder / "checkpoints" if (folder / "checkpoints").is_dir() else folder
+    found: list[Checkpoint] = []
+    for path in sorted(within.glob("[!.]*")):
+        is_archive = path.suffix.lower() == ".zip"
+        if path.name in ("best", "last") and (folder / "run.json").exists():
+            continue  # a training replaces these, and also keeps each under its step
+        if is_archive and not allow_pickle:
+            Sb3Archive(path, allow_pickle)
+        with contextlib.suppress(*((UserError, OSError) if settled else ())):
+            if is_archive and not (settled and time.time() - path.stat().st_mtime < settled):
+                found.append(Sb3Archive(path, allow_pickle))
+            elif (path / CONFIG).is_file():
+                found.append(Checkpoint(path))
+    return sorted(found, key=lambda saved: saved.step)
+
+
+def _statistics_of(archive: Path) -> Path | None:
+    """As `CheckpointCallback` names them, or else the only such file in its folder or just below."""
+    numbered = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", archive.stem)
+    if numbered != archive.stem:
+        return path if (path := archive.with_name(f"{numbered}.pkl")).is_file() else None
+    for pattern in ("*.pkl", "*/*.pkl"):
+        names = r"(?i).*vec.?normali[sz]e(?!_\d+_steps).*"
+        paths = [path for path in archive.parent.glob(pattern) if re.fullmatch(names, path.stem)]
+        if paths:
+            return paths[0] if len(paths) == 1 else None
+    return None

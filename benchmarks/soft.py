@@ -1,0 +1,90 @@
+"""The agents on the soft-body tasks. Run it again to resume."""
+
+import math
+import statistics
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import tyro
+
+from agents import Agent
+from benchmarks.commands import run_command
+from runners import Run, evaluate
+
+ROPE = "soft/RopeFlatten-v0"
+_EPISODES, _FEWER = 50, 20
+_REHEARSED = ("ClothFoldCrumpled", "ClothFoldDrop", "ClothDrop")  # whose scripts take seconds
+_PLANNED = {"RopeFlatten": 20, "PassWater": 10}
+_LEARNERS = {
+    "sac": "--eval-every 20000 --eval-episodes 50",
+    "drq": "--eval-every 20000 --eval-episodes 30",
+    "bc": "--demos {out}/demos --eval-episodes 20",
+}
+
+
+class DoNothing(Agent):
+    def act(self, observation: Any) -> np.ndarray:
+        return np.zeros(self.action_space.shape or ())
+
+
+def main(only: tuple[str, ...] = ("table", *_LEARNERS), out: Path = Path("runs/soft")) -> None:
+    if "table" in only:
+        _table(out)
+    for agent in (agent for agent in _LEARNERS if agent in only):
+        if agent == "bc":
+            run_command(
+                "collect",
+                f"--env {ROPE} --agent scripted --episodes 200 --noise 0.1",
+                out / "demos",
+            )
+        flags = f"--env {ROPE} --agent {agent} --workers 1 {_LEARNERS[agent].format(out=out)}"
+        run_command("train", flags, out / agent)
+        run = evaluate(ROPE, agent, checkpoint=out / agent, out=out / f"{agent}-test", resume=True)
+        training = Run(out / agent).summary
+        # SoftGym measures from a rope whose ends meet, and not from the start.
+        theirs = 1 + run.summary["infos"]["performance_final"] / 0.5
+        print(
+            f"| `{agent}` | {training['steps']:,} | {training['seconds'] / 60:.0f} | {_score(run)} | {theirs:.2f} |"
+        )
+
+
+def _table(out: Path) -> None:
+    print("| Task | Episodes | Do nothing | `random` | `scripted` | Its success rate | `cem` |")
+    for env in (env for env in gymnasium.registry if env.startswith("soft/")):
+        name = gymnasium.spec(env).name
+        count = _FEWER if name in _REHEARSED else _EPISODES
+        runs = [
+            evaluate(env, agent, episodes=count, out=out / f"{name}-{label}", resume=True)
+            for label, agent in (
+                ("nothing", DoNothing),
+                ("random", "random"),
+                ("scripted", "scripted"),
+            )
+        ]
+        cells = [
+            name,
+            str(count),
+            *map(_score, runs),
+            f"{runs[-1].summary['success_rate']:.0%}",
+            "",
+        ]
+        if name in _PLANNED:
+            options: Any = {"episodes": _PLANNED[name], "agent_kwargs": {"threads": 1}}
+            run = evaluate(env, "cem", out=out / f"{name}-cem", resume=True, **options)
+            seconds = max(episode["seconds"] for episode in run.episodes)
+            cells[-1] = f"{_score(run)}, on {_PLANNED[name]}, in {seconds:.0f} s at most"
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _score(run: Run) -> str:
+    """With its standard error."""
+    scores = [episode["normalized_performance"] for episode in run.episodes]
+    return (
+        f"{statistics.fmean(scores):z.2f} ± {statistics.stdev(scores) / math.sqrt(len(scores)):.2f}"
+    )
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

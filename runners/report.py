@@ -1,0 +1,38 @@
+"""python -m runners.report"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from runners.cli import STYLE, run_command
+
+
+@dataclass(kw_only=True)
+class Options:
+    """Compares runs. Differences are taken from the first, on the cases that two runs share."""
+
+    runs: Annotated[tuple[Path, ...], tyro.conf.Positional]
+    """The --out of evaluations. Trainings and --all-checkpoints runs add learning curves."""
+    names: tuple[str, ...] = ()
+    """One for each run. By default its agent's, or else its folder's."""
+    format: Literal["table", "csv", "markdown", "latex"] = "table"
+    """Of what is printed."""
+    out: Path | None = None
+    """A new folder, for report.html, the tables in every format, and each run's episodes as CSV."""
+    rrlfd: bool = False
+    """Also write RRLfD's _log.txt, _success.txt and _lengths.txt into --out."""
+    seed: int = 0
+    """Of the bootstrap."""
+
+
+def main() -> None:
+    options = tyro.cli(Options, prog="python -m runners.report", config=STYLE)
+    from runners.reporting.output import report
+
+    report(**vars(options))
+
+
+if __name__ == "__main__":
+    run_command(main, "The runs are unchanged. Run the command again.")

@@ -1,0 +1,1 @@
+"""Compares runs, for `runners.report`."""

@@ -1,0 +1,89 @@
+"""Prints a report, and writes its folder."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import rich.console
+import rich.table
+from rich import box
+from rich.text import Text
+
+from envs.errors import UserError, check_integer
+from envs.progress import notify
+from envs.storage import check_unused, write_text
+from runners.cases import MAX_NAME
+from runners.reporting import tables as tabulating
+from runners.reporting.entries import Entry, open_entries
+from runners.reporting.tables import Table
+from runners.reporting.text_formats import as_csv, as_latex, as_markdown, rrlfd_logs
+
+
+def report(
+    runs: Sequence[Path],
+    names: Sequence[str],
+    format: str,
+    out: Path | None,
+    rrlfd: bool,
+    seed: int,
+) -> None:
+    check_integer("seed", seed, 0)
+    if rrlfd and out is None:
+        raise UserError("--rrlfd needs a folder for its files. Add --out.")
+    if out is not None:
+        check_unused(out := out.expanduser())
+    entries, curves = open_entries(runs, names)
+    tables, cautions = (
+        tabulating.tables_of(entries, curves, seed),
+        list(tabulating.cautions(entries)),
+    )
+    if not tables:
+        raise UserError("These runs have logged nothing yet. Let them run.")
+    texts = {"markdown": as_markdown(tables, cautions), "latex": as_latex(tables, cautions)}
+    if out is not None:
+        from runners.reporting.page import page  # Matplotlib is slow to import
+
+        files = {"report.md": texts["markdown"], "report.tex": texts["latex"]}
+        files |= {f"{table.name}.csv": as_csv(table.numbers) for table in tables}
+        for stem, entry in zip(_stems(entries), entries, strict=True):
+            files[f"{stem}_episodes.csv"] = as_csv(entry.episodes)
+            files |= (
+                {stem + end: text for end, text in rrlfd_logs(entry.episodes).items()}
+                if rrlfd
+                else {}
+            )
+        files["report.html"] = page(entries, curves, tables, cautions)
+        out.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            write_text(out / name, text)
+    if format == "table":
+        _show(tables, cautions)
+    else:
+        print(as_csv(tables[0].numbers) if format == "csv" else texts[format], end="")
+        for caution in cautions:
+            notify(f"Warning: {caution}")
+    if out is not None:
+        notify(f"Open {out / 'report.html'}")
+
+
+def _show(tables: Sequence[Table], cautions: Sequence[str]) -> None:
+    console = rich.console.Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+    for table in tables:
+        shown = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for index, name in enumerate(table.texts.columns):
+            shown.add_column(Text(name), justify="right" if index else "left", overflow="fold")
+        for row in table.texts.values:
+            shown.add_row(*map(Text, row))
+        console.print(Text(table.caption), shown)
+    for caution in cautions:
+        console.print(Text(caution, "yellow"))
+
+
+def _stems(entries: Sequence[Entry]) -> list[str]:
+    stems = [
+        re.sub(r"[^\w-]+", "-", entry.name)[:MAX_NAME].strip("-") or "run" for entry in entries
+    ]
+    if len({stem.lower() for stem in stems}) == len(stems):
+        return stems
+    return [f"{number}-{stem}" for number, stem in enumerate(stems, 1)]

@@ -1,0 +1,76 @@
+"""Tables as CSV, Markdown and LaTeX, and RRLfD's logs. A user's text stays text in each."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from runners.reporting.tables import Table
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
+_LATEX |= {"±": r"$\pm$", "°": r"$^\circ$", "\n": " "} | {each: f"\\{each}" for each in "&%$#_{}"}
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    def inert(cell: Any) -> Any:
+        """A spreadsheet would run it as a formula."""
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    texts = {
+        name: frame[name].map(inert) for name in frame.select_dtypes(exclude=["number", "bool"])
+    }
+    return str(frame.assign(**texts).rename(columns=inert).to_csv(index=False, lineterminator="\n"))
+
+
+def as_markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+
+    parts = []
+    for table in tables:
+        rows = [
+            [escaped(cell) for cell in row] for row in (table.texts.columns, *table.texts.values)
+        ]
+        rows.insert(1, ["---"] * len(rows[0]))
+        parts += [escaped(table.caption), "\n".join(f"| {' | '.join(row)} |" for row in rows)]
+    return (
+        "\n\n".join([*parts, "\n".join(f"- {escaped(text)}" for text in cautions)]).strip() + "\n"
+    )
+
+
+def as_latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
+    """For the booktabs package. The cautions are set under the first table, where a reader sees them."""
+
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in text)
+
+    lines = []
+    for table in tables:
+        header, *rows = (
+            " & ".join(map(escaped, row)) + r" \\"
+            for row in (table.texts.columns, *table.texts.values)
+        )
+        lines += [
+            f"% {table.caption}",
+            rf"\begin{{tabular}}{{l{'r' * (table.texts.shape[1] - 1)}}}",
+        ]
+        lines += [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        if table is tables[0]:
+            lines += [rf"{{\footnotesize {escaped(text)}\par}}" for text in cautions]
+    return "\n".join(lines).strip() + "\n"
+
+
+def rrlfd_logs(episodes: pd.DataFrame) -> dict[str, str]:
+    """By the end of each file's name."""
+    solved = episodes["success"].eq(True)
+    verdicts = solved.map({True: "success", False: "failure"})
+    reasons = {"success": "", "terminated": "", "time_limit": ": time limit "}
+    lines = [
+        f"{number}: {verdict}{reasons.get(outcome, ': ' + ' '.join(str(outcome).split()))}"
+        for number, (verdict, outcome) in enumerate(zip(verdicts, episodes["outcome"], strict=True))
+    ]
+    lines.append(f"Done; Success rate {solved.sum()} / {len(solved)} ({100 * solved.mean():.4f}%)")
+    files = {"_log": lines, "_success": verdicts, "_lengths": episodes["steps"].astype(int)}
+    return {f"{name}.txt": "".join(f"{line}\n" for line in own) for name, own in files.items()}
