@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/python -m runners.eval --env phyre/BallWithin-v0 --agent kde --fold 0 --videos 5
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

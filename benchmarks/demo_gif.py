@@ -1,9 +1,10 @@
-"""Makes the README's picture: `kde` on four PHYRE test tasks, over four manipulation tasks."""
+"""Makes the README's picture, with a row for each family of envs, and that of the soft-body tasks."""
 
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
@@ -19,13 +20,27 @@ def main() -> None:
     tabletop = (f"manip/{name}-v0" for name in ("Pick", "Push", "Bowl"))
     bottom = [_in_a_row(_videos(env, "residual", 5, pretrained=True)) for env in tabletop]
     bottom.append(_in_a_row([video[:1000] for video in _videos("adroit/Door-v0", "scripted", 8)]))
-    first, *rest = (
-        Image.fromarray(
-            np.vstack([np.hstack([v[min(time, len(v) - 1)] for v in row]) for row in (top, bottom)])
-        )
+    names = [spec.name for spec in gymnasium.registry.values() if spec.namespace == "soft"]
+    soft = {name: _videos(f"soft/{name}-v0", "scripted", 1)[0] for name in names}
+    shown = [soft[name] for name in ("ClothFold", "ClothFlatten", "RopeConfiguration", "PourWater")]
+    _save("demo.gif", [top, bottom, shown])
+    _save("soft.gif", [list(soft.values())[:5], list(soft.values())[5:]])
+
+
+def _save(name: str, rows: list[list[list[np.ndarray]]]) -> None:
+    grids = (
+        np.vstack([np.hstack([video[min(time, len(video) - 1)] for video in row]) for row in rows])
         for time in range(0, _LENGTH_MS, _FRAME_MS)
     )
-    path = Path(__file__).parents[1] / "docs" / "demo.gif"
+    frames = [
+        Image.fromarray(grid).resize((grid.shape[1] * 3 // 4, len(grid) * 3 // 4)) for grid in grids
+    ]
+    # With one palette, a frame stores only what has changed.
+    palette = Image.fromarray(np.vstack(frames[::10])).quantize(
+        255, Image.Quantize.FASTOCTREE, kmeans=1
+    )
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    path = Path(__file__).parents[1] / "docs" / name
     first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
 
 

@@ -18,7 +18,7 @@ _EPISODES, _FEWER = 50, 20
 _REHEARSED = ("ClothFoldCrumpled", "ClothFoldDrop", "ClothDrop")  # whose scripts take seconds
 _PLANNED = {"RopeFlatten": 20, "PassWater": 10}
 _LEARNERS = {
-    "sac": "--eval-every 20000 --eval-episodes 50",
+    "sac": "--eval-every 40000 --eval-episodes 50",
     "drq": "--eval-every 20000 --eval-episodes 30",
     "bc": "--demos {out}/demos --eval-episodes 20",
 }

@@ -166,7 +166,9 @@ def _own_modules() -> Iterator[tuple[str, Path]]:
         if name == "__main__" or not isinstance(source, str) or not source.endswith(".py"):
             continue
         path = Path(source).absolute()
-        if path.is_file() and not any(map(path.is_relative_to, (*installed, *_OWN_FOLDERS))):
+        if path.is_file() and not any(
+            path.is_relative_to(str(f)) for f in (*installed, *_OWN_FOLDERS)
+        ):
             yield (
                 name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py"),
                 path,

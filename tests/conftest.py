@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from envs import UserError
 from envs.phyre import NO_BALL, Body, Task, outcomes, rollout, tables
 from envs.phyre.engines.official_setup import official_python
+from envs.storage import home
 
 ROOT = Path(__file__).parents[1]
 
@@ -30,6 +31,20 @@ def compiled():
     """Converts and compiles once, before any test starts a worker or a clock."""
     outcomes("00000:000", [NO_BALL])
     rollout("00000:000", NO_BALL).images()
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def other_home(tmp_path):
+    """For `$PHYSZOO_HOME`: it has the tasks and the compiled code, and no tables."""
+    (folder := tmp_path / "home" / "phyre").mkdir(parents=True)
+    (folder.parent / "compiled").symlink_to(home("compiled"))
+    (folder / "tasks-v1.npz").symlink_to(home("phyre") / "tasks-v1.npz")
+    return folder.parent
 
 
 @pytest.fixture

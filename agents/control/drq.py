@@ -7,7 +7,6 @@ import gymnasium
 import torch
 from gymnasium import spaces
 from stable_baselines3 import SAC
-from stable_baselines3.common.preprocessing import preprocess_obs
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
@@ -26,6 +25,8 @@ class _Encoder(BaseFeaturesExtractor):
         parts: Any = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         images = {key: part.shape for key, part in parts.items() if is_image(part)}
         signals = {key: spaces.flatdim(part) for key, part in parts.items() if key not in images}
+        if not all(isinstance(part, spaces.Box) for part in parts.values()):
+            raise UserError(f"drq needs a Box observation, or a Dict of them, not {space}.")
         if len({shape[1:] for shape in images.values()}) != 1:
             raise UserError("drq needs images, all of one size. Use obs_mode=pixels, or else sac.")
         super().__init__(space, features + sum(signals.values()))
@@ -44,9 +45,11 @@ class _Encoder(BaseFeaturesExtractor):
 
     def forward(self, observations: Any, shift: int = 0) -> torch.Tensor:
         parts = observations if isinstance(observations, dict) else {"": observations}
+        # Bytes for as long as can be, since moving floats about would take half of the time.
         images = _shifted(torch.cat([parts[key] for key in self._images], 1), shift)
-        images = (images - images.mean((2, 3), keepdim=True)) * 8  # a plain floor becomes 0
-        signals = [parts[key].flatten(1) for key in self._signals]
+        images = images.contiguous(memory_format=torch.channels_last).float()
+        images.sub_(images[..., ::4, ::4].mean((2, 3), keepdim=True)).div_(32)  # a plain floor is 0
+        signals = [parts[key].float().flatten(1) for key in self._signals]
         return torch.cat([self.layers(images), *signals], 1)
 
 
@@ -54,15 +57,20 @@ def _shifted(images: torch.Tensor, most: int) -> torch.Tensor:
     """Each by an offset of its own, with its edges drawn out."""
     if not most:
         return images
-    count, _, height, width = images.shape
+    height, width = images.shape[2:]
     padded = nn.functional.pad(images, (most,) * 4, mode="replicate")
-    down, right = torch.randint(2 * most + 1, (2, count))
-    return padded.unfold(2, height, 1).unfold(3, width, 1)[torch.arange(count), :, down, right]
+    offsets = torch.randint(2 * most + 1, (len(images), 2)).tolist()
+    return torch.stack(
+        [padded[i, :, y : y + height, x : x + width] for i, (y, x) in enumerate(offsets)]
+    )
 
 
 class _ShiftingSAC(SAC):
     """The critic trains the encoder, and the actor only reads it. SB3's own SAC has it the other way."""
 
+    actor: Any
+    log_ent_coef: Any
+    target_entropy: Any
     shift: int
     views: int
 
@@ -106,8 +114,7 @@ class _ShiftingSAC(SAC):
                 polyak_update(own.parameters(), slow.parameters(), self.tau)
 
     def _encoded(self, observations: Any) -> torch.Tensor:
-        seen = preprocess_obs(observations, self.observation_space)
-        return torch.cat([self.encoder(seen, self.shift) for _ in range(self.views)])
+        return torch.cat([self.encoder(observations, self.shift) for _ in range(self.views)])
 
     def _drawn(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         actor = self.actor
@@ -159,9 +166,10 @@ class DrQ(Sac):
             "features_extractor_class": _Encoder,
             "features_extractor_kwargs": {"channels": self.channels, "features": self.features},
             "share_features_extractor": True,
+            "normalize_images": False,
         }
 
-    def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
-        model = super().build(env, training=training, seed=seed)
+    def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
+        model = super().build(*envs, training=training, seed=seed)
         model.shift, model.views = self.shift, self.views
         return model

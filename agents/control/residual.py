@@ -65,14 +65,15 @@ class Residual(Sac):
 
     def prepare_to_act(self) -> None:
         """Its network's size follows from the base, which comes with `fit` or `load`."""
+        check_integer("A residual's envs", self.envs, 1, 1)
         check_integer("hold", self.hold, 1)
         if isinstance(self.options, dict) and self.options.get("use_sde"):
             raise UserError("A residual has its own exploration. Leave out use_sde, and try hold.")
         check_number("exploration", self.exploration, 1e-3, 1)
         check_number("actor_pace", self.actor_pace, 0, 1)
 
-    def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
-        model = super().build(env, training=training, seed=seed)
+    def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
+        model = super().build(*envs, training=training, seed=seed)
         model.actor_starts, model.actor_pace = 2 * self.learning_starts, self.actor_pace
         for layer, bias in ((model.actor.mu, 0), (model.actor.log_std, np.log(self.exploration))):
             torch.nn.init.zeros_(layer.weight)
@@ -106,7 +107,7 @@ class Residual(Sac):
                 learning = ResidualEnv(
                     cut, self._base, hold=self.hold, until_success=self.until_success
                 )
-                self.reinforce(learning, data, on_progress)
+                self.reinforce([learning], data, on_progress)
             else:
                 self._imitate(*self._corrections(env, data.demos), data, on_progress)
 

@@ -1,7 +1,9 @@
 """Stable-Baselines3's algorithms behind our interface, with checkpoints that hold no pickles."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,6 +14,7 @@ from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
 
 from agents.base import OnProgress, TrainingData
@@ -34,6 +37,8 @@ class Sb3Agent(Sb3Player):
     Args:
         width: Of the two hidden layers.
         normalize: Whether to scale all but images by running statistics, which training alone updates.
+        envs: Stepped together in training, which saves time on each step.
+        anneal: Whether the learning rate falls to 0 over the training.
         points: In an observation of xyz points, those whose places relative to each other matter.
         horizon: Env steps after which a training episode is cut, or 0 for the env's own limit.
         options: Further keywords for the algorithm, such as {"tau": 0.01}.
@@ -53,6 +58,8 @@ class Sb3Agent(Sb3Player):
     gamma: float = 0.99
     batch_size: int = 256
     normalize: bool = True
+    envs: int = 1
+    anneal: bool = False
     points: Sequence[int] = ()
     horizon: int = 0
     options: dict[str, Any] | None = None
@@ -63,6 +70,7 @@ class Sb3Agent(Sb3Player):
         check_integer("batch_size", self.batch_size, 2, 65_536)
         check_number("learning_rate", self.learning_rate, 0, 1)
         check_number("gamma", self.gamma, 0, 1)
+        check_integer("envs", self.envs, 1, 1024)
         check_integer("horizon", self.horizon, 0)
         self._model: Any = None  # while fitting
         self._resumed: dict[str, np.ndarray] = {}
@@ -79,12 +87,12 @@ class Sb3Agent(Sb3Player):
     def prepare_to_act(self) -> None:
         self.build(Spaces(self.observation_space, self.action_space), training=False)
 
-    def build(self, env: gymnasium.Env, *, training: bool, seed: int | None = None) -> Any:
+    def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
         """A new model, whose policy the agent then plays."""
         if self.points:
-            env = with_point_features(env, self.points)
-            self.prepared = env.func  # type: ignore[attr-defined]
-        space = env.observation_space
+            envs = tuple(with_point_features(env, self.points) for env in envs)
+            self.prepared = envs[0].func  # type: ignore[attr-defined]
+        space, rate = envs[0].observation_space, self.learning_rate
         parts: dict[str, Any] = (
             dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
         )
@@ -97,13 +105,13 @@ class Sb3Agent(Sb3Player):
             raise UserError(f"This agent needs an image_size of at least {self.least_image_size}.")
         network = {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}}
         keywords = {
-            "learning_rate": self.learning_rate,
+            "learning_rate": LinearSchedule(rate, 0, 1) if self.anneal else rate,
             "gamma": self.gamma,
             "batch_size": self.batch_size,
             "policy_kwargs": network | self.network_settings(),
         } | self.settings(space, training=training)
         try:
-            vector: VecEnv = DummyVecEnv([lambda: Monitor(env)])
+            vector: VecEnv = DummyVecEnv([partial(Monitor, env) for env in envs])
             if any(map(is_image, parts.values())):
                 vector = VecTransposeImage(vector)
             self.normalizer = VecNormalize(
@@ -124,15 +132,18 @@ class Sb3Agent(Sb3Player):
         return model
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
-        with data.make_env() as env, torch_threads(data.threads):
-            self.reinforce(self.cut_short(env), data, on_progress)
+        with ExitStack() as stack, torch_threads(data.threads):
+            envs = [self.cut_short(stack.enter_context(data.make_env())) for _ in range(self.envs)]
+            self.reinforce(envs, data, on_progress)
 
     def cut_short(self, env: gymnasium.Env) -> gymnasium.Env:
         return gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
 
-    def reinforce(self, env: gymnasium.Env, data: TrainingData, on_progress: OnProgress) -> None:
+    def reinforce(
+        self, envs: Sequence[gymnasium.Env], data: TrainingData, on_progress: OnProgress
+    ) -> None:
         steps, weights = required_steps(data), sb3_state.weights_of(self.policy, self.normalizer)
-        self._model = model = self.build(env, training=True, seed=data.seed + data.start)
+        self._model = model = self.build(*envs, training=True, seed=data.seed + data.start)
         if data.start:
             sb3_state.restore_weights(self.policy, self.normalizer, weights, Path())
             sb3_state.restore_training(model, self._resumed)
@@ -183,7 +194,8 @@ class Sac(Sb3Agent):
         check_integer("learning_starts", self.learning_starts, 0)
         check_integer("buffer_size", self.buffer_size, 1, 10**8)
         return {
-            "train_freq": self.update_every,
+            "train_freq": max(self.update_every // self.envs, 1),
+            "gradient_steps": max(self.envs // self.update_every, 1),
             "ent_coef": f"auto_{self.entropy}" if self.auto_entropy else self.entropy,
             "learning_starts": self.learning_starts,
             "buffer_size": self.buffer_size if training else 1,
@@ -193,7 +205,7 @@ class Sac(Sb3Agent):
 
 @dataclass(eq=False, kw_only=True)
 class Ppo(Sb3Agent):
-    """Proximal policy optimisation (Schulman et al. 2017), on `rollout` env steps at a time."""
+    """Proximal policy optimisation (Schulman et al. 2017), on `rollout` steps of each env at a time."""
 
     algorithm: ClassVar[Any] = PPO
 
@@ -220,11 +232,11 @@ class _Reporter(BaseCallback):
         self._on_progress, self._steps = on_progress, steps
 
     def _on_step(self) -> bool:
-        logged, info = self.logger.name_to_value, self.locals["infos"][0]
+        logged = self.logger.name_to_value
         figures = {k.removeprefix("train/"): v for k, v in logged.items() if k.startswith("train/")}
         logged.clear()
-        if episode := info.get("episode"):
-            figures |= {"return": episode["r"], "length": episode["l"]}
+        for info in (info for info in self.locals["infos"] if "episode" in info):
+            figures |= {"return": info["episode"]["r"], "length": info["episode"]["l"]}
             figures |= {"success": info["is_success"]} if "is_success" in info else {}
         self._on_progress(min(self.num_timesteps, self._steps), figures)  # a rollout may run over
         return True

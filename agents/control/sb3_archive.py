@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
@@ -38,7 +39,7 @@ class Archived(Sb3Player):
         try:
             data: Any
             with path.open("rb") as file:
-                data, weights, _ = load_from_zip_file(file, device="cpu")  # type: ignore[arg-type]
+                data, weights, _ = load_from_zip_file(file, device="cpu")
             keywords = {k: v for k, v in data["policy_kwargs"].items() if k != "device"}
             keywords |= {"use_sde": True} if data.get("use_sde") else {}
             trained = data["observation_space"], data["action_space"]
@@ -82,7 +83,7 @@ def _read_statistics(name: str | bool | None, model: Path) -> VecNormalize:
             f"Cannot load {name} as a VecNormalize: {error}. Name the right file."
         ) from None
     statistics.training, statistics.class_attributes = False, {}
-    statistics.returns = None  # its __getstate__ takes these two out again
+    statistics.returns = np.zeros(0)  # its __getstate__ takes these two out again
     return statistics
 
 

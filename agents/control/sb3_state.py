@@ -63,9 +63,9 @@ def restore_training(model: Any, arrays: Arrays) -> None:
             int(arrays["replay_position"][0]),
             bool(arrays["replay_position"][1]),
         )
-        if buffer.size() and not buffer.dones[buffer.pos - 1]:
-            # The episode was cut here, and no return may run on into the next.
-            buffer.dones[buffer.pos - 1] = buffer.timeouts[buffer.pos - 1] = 1
+        # Episodes were cut here, and no return may run on into the next.
+        cut = buffer.pos - 1, buffer.dones[buffer.pos - 1] == 0
+        buffer.dones[cut] = buffer.timeouts[cut] = 1
 
 
 def lost_its_replay(model: Any) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.benchmark import ListedCase
-from envs.errors import UserError, check_choice, check_integer, unknown
+from envs.errors import BadAction, UserError, check_choice, check_integer, unknown
 from envs.phyre import diagnostics, observations, video
 from envs.phyre.actions import NO_BALL
 from envs.phyre.data import catalog
@@ -246,7 +246,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             return numbers
         if np.array_equal(numbers, NO_BALL):
             return np.tile(numbers, self._balls)
-        raise UserError(
+        raise BadAction(
             f"An action here is {3 * self._balls} numbers (x, y and radius per ball), not {action!r}."
         )
 

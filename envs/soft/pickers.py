@@ -39,7 +39,7 @@ class Pickers:
         """`reach` is that of a grip, from a picker's centre."""
         indices = [world.add_solid(position, radius=radius) for position in positions]
         self._world, self._rows = world, slice(indices[0], indices[-1] + 1)
-        self.radius, self.reach = radius, reach
+        self.indices, self.radius, self.reach = indices, radius, reach
 
     @property
     def positions(self) -> np.ndarray:

@@ -69,11 +69,6 @@ AIM = "Aim-v0"
 gymnasium.register(AIM, f"{__name__}:Aim")
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="module")
 def askew(tmp_path_factory):
     """A bc run on Aim, from a demonstrator who always just misses."""

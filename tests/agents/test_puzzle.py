@@ -13,11 +13,6 @@ from runners import evaluate
 WITHIN, CROSS = "phyre/BallWithin-v0", "phyre/BallCross-v0"
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def score(env, agent, **options):
     summary = evaluate(env, agent, **options).summary
     assert "error" not in summary["outcomes"]

@@ -33,11 +33,6 @@ ball_tasks = st.integers(0, 2499).map(lambda index: load_task(catalog.task_ids("
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def template(name, tier="ball"):
     return [task for task in catalog.task_ids(tier) if task.startswith(name)]
 

@@ -4,19 +4,30 @@ import pickle
 import subprocess
 import sys
 import warnings
+from contextlib import closing
+from functools import partial
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.spaces import flatten
 from gymnasium.utils.env_checker import check_env as gymnasium_check
 from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AsyncVectorEnv
 from stable_baselines3 import SAC
 from stable_baselines3.common.env_checker import check_env as sb3_check
+from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import envs  # noqa: F401
 
 IDS = [
     name for name, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("envs.")
+]
+FAMILY_MODES = {"phyre": ("objects", "pixels"), "soft": ("state", "points", "pixels")}
+MODES = [
+    (name, mode)
+    for name in IDS
+    for mode in FAMILY_MODES.get(name.split("/")[0], ("state", "pixels"))
 ]
 ACCEPTED_WARNINGS = {
     "symmetric and normalized": "PHYRE's actions keep the official range of [0, 1]",
@@ -26,13 +37,12 @@ ACCEPTED_WARNINGS = {
 
 
 def test_all_ids_are_registered():
-    assert len(IDS) == 12
+    assert len(IDS) == 22
 
 
-@pytest.mark.parametrize("keywords", [{}, {"obs_mode": "pixels"}], ids=["default", "pixels"])
-@pytest.mark.parametrize("env_id", IDS)
-def test_checkers_pass(env_id, keywords):
-    env = gymnasium.make(env_id, render_mode="rgb_array", **keywords)
+@pytest.mark.parametrize(("env_id", "mode"), MODES)
+def test_checkers_pass(env_id, mode):
+    env = gymnasium.make(env_id, render_mode="rgb_array", obs_mode=mode)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         gymnasium_check(env.unwrapped)
@@ -41,14 +51,33 @@ def test_checkers_pass(env_id, keywords):
     assert [text for text in messages if not any(key in text for key in ACCEPTED_WARNINGS)] == []
 
 
-@pytest.mark.parametrize("env_id", IDS)
-def test_a_pickled_env_carries_on(env_id):
-    env = gymnasium.make(env_id)
+@pytest.mark.parametrize(("env_id", "mode"), MODES)
+def test_a_pickled_env_carries_on(env_id, mode):
+    env = gymnasium.make(env_id, obs_mode=mode)
     env.reset(seed=1)
     twin = pickle.loads(pickle.dumps(env))
     action = np.resize([0.3, 0.9, 0.1, 0.7, 0.9, 0.1], env.action_space.shape)
     assert data_equivalence(env.step(action), twin.step(action), exact=True)
     assert data_equivalence(env.reset(), twin.reset(), exact=True)
+
+
+@pytest.mark.parametrize(("env_id", "mode"), MODES)
+def test_subprocess_envs_give_what_a_plain_one_does(env_id, mode):
+    make = partial(gymnasium.make, f"envs:{env_id}", obs_mode=mode)
+    plain = make()
+    plain.reset(seed=3)
+    action = np.full(plain.action_space.shape, 0.4, np.float32)
+    expected = flatten(plain.observation_space, plain.step(action)[0])
+    # Forked, since starting Python anew 108 times takes minutes. An example starts them the usual way.
+    with (
+        closing(AsyncVectorEnv([make], context="fork")) as first,
+        closing(SubprocVecEnv([make], "fork")) as second,
+    ):
+        first.reset(seed=3), second.seed(3), second.reset()
+        for vector in (first, second):
+            assert np.array_equal(
+                flatten(plain.observation_space, vector.step(action[None])[0]), expected
+            )
 
 
 def test_vector_envs_mix_tasks_of_different_sizes():
@@ -64,7 +93,12 @@ def test_vector_envs_mix_tasks_of_different_sizes():
 @pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
 @pytest.mark.parametrize(
     ("env_id", "policy"),
-    [("phyre/BallWithin-v0", "MultiInput"), ("manip/Pick-v0", "Mlp"), ("adroit/Door-v0", "Mlp")],
+    [
+        ("phyre/BallWithin-v0", "MultiInput"),
+        ("manip/Pick-v0", "Mlp"),
+        ("adroit/Door-v0", "Mlp"),
+        ("soft/ClothFold-v0", "Mlp"),
+    ],
 )
 def test_sac_trains_on_the_default_env(env_id, policy):
     model = SAC(f"{policy}Policy", gymnasium.make(f"envs:{env_id}"), seed=0)

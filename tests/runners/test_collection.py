@@ -17,11 +17,6 @@ from tests.runners.toys import COUNTDOWN, OnlyActs, results
 PICK = "manip/Pick-v0"
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def contents(folder):
     return [tuple(demo) for demo in Demonstrations(folder)]
 

@@ -1,11 +1,9 @@
 import json
-import os
 import signal
 import time
 
 import pytest
 
-from envs.storage import home
 from runners import Run, evaluate
 from runners.cli import parse_pairs
 from tests.runners.toys import COUNTDOWN, results
@@ -96,13 +94,9 @@ def test_values_are_json_or_else_strings():
     assert pairs == {"a": 2, "b": [0.5, 2], "c": "00004:139", "d": False, "e": "x=y"}
 
 
-def test_cache_builds_extends_and_lists(command, tmp_path):
-    (tmp_path / "phyre").mkdir()
-    os.symlink(home("compiled"), tmp_path / "compiled")
-    os.symlink(home("phyre") / "tasks-v1.npz", tmp_path / "phyre" / "tasks-v1.npz")
-
+def test_cache_builds_extends_and_lists(command, other_home):
     def cache(*arguments):
-        return command("cache", *arguments, PHYSZOO_HOME=str(tmp_path))
+        return command("cache", *arguments, PHYSZOO_HOME=str(other_home))
 
     assert "No tables" in cache("info").stdout
     assert cache("build", "--env", BALL, "--split", "dev", "--actions", 2).returncode == 0

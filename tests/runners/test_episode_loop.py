@@ -2,33 +2,34 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runners.cases import list_cases
+from agents import BatchedAgent
+from runners.cases import Cases
 from runners.episode_loop import Slot, play
 from runners.seeding import derive_seed
 from tests.runners.toys import Countdown
 
 
-class Recurrent:
+class Recurrent(BatchedAgent):
     """Its action is how long its slot has been in this episode."""
 
     def __init__(self):
         self.ages = {}
 
-    def reset(self, slot, *, seed, info):
+    def reset_slot(self, slot, *, seed, info):
         self.ages[slot] = 0
 
-    def act(self, slots, observations):
+    def act_batch(self, slots, observations):
         return [np.array([self.ages[slot]]) for slot in slots]
 
-    def observe(self, slot, step):
+    def observe_slot(self, slot, step):
         self.ages[slot] += 1
 
 
 @given(st.integers(1, 6), st.integers(1, 20))
 def test_slots_run_each_case_once_and_leak_no_state(count, episodes):
-    cases = list_cases(Countdown(), "eval", 0, None, episodes)
+    cases = Cases(Countdown(), "eval", 0, None, episodes)
     slots = [Slot(Countdown(), lambda env: env) for _ in range(count)]
-    played = list(play(slots, Recurrent(), cases))
+    played = [episode for _, episode in play(slots, Recurrent(), cases)]
     assert sorted(episode["case"] for episode in played) == list(range(episodes))
     assert all(episode["return"] == sum(range(episode["steps"])) for episode in played)
 

@@ -20,11 +20,6 @@ from tests.runners.toys import COUNTDOWN, Counter, OnlyActs, Tenfold, Trouble, r
 BALL = "phyre/BallWithin-v0"
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_any_gymnasium_env_leaves_a_whole_run():
     run = evaluate("Pendulum-v1", "random", episodes=3, env_kwargs={"g": 5})
     assert [(e["case"], e["success"], e["outcome"], e["steps"]) for e in run.episodes] == [

@@ -18,11 +18,6 @@ from tests.runners.toys import COUNTDOWN, Climber, OnlyActs, results
 BALL, CLIMBER = "phyre/BallWithin-v0", "tests.runners.toys:Climber"
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def climb(out="run", **options):
     return train(COUNTDOWN, Climber, out=out, **{"steps": 10, "eval_episodes": 3} | options)
 

@@ -20,6 +20,7 @@ from envs.soft.kernel.layout import (
     at,
     put,
     real,
+    unsigned,
 )
 from envs.soft.kernel.solids import distance_to, shape_of
 from envs.vectors import Vector, along, dot, minus, scaled
@@ -92,7 +93,7 @@ def _measure_pairs(position: np.ndarray, scratch: Scratch, count: int, diameter:
         distance = math.sqrt(dot(apart, apart) + TINY)
         slopes[_NEARNESS, index] = nearness = max(ONE - distance * per_metre, ZERO)
         put(slopes, index, scaled(apart, real(-3) * nearness * nearness / distance))
-    index = np.uint64(0)
+    index = unsigned(0)
     while index < count:
         i, own_slope, own_density, own_squares = pairs[index, 0], (ZERO, ZERO, ZERO), ZERO, ZERO
         while index < count and pairs[index, 0] == i:
@@ -102,7 +103,7 @@ def _measure_pairs(position: np.ndarray, scratch: Scratch, count: int, diameter:
             _add_neighbor(sums, j, scaled(slope, -ONE), density, square)
             own_slope, own_density = along(own_slope, slope, ONE), own_density + density
             own_squares += square
-            index += np.uint64(1)
+            index += unsigned(1)
         _add_neighbor(sums, i, own_slope, own_density, own_squares)
 
 
@@ -135,7 +136,7 @@ def _spread(
     velocity, diameter = particles.velocity, material.diameter
     mixing = min(real(2) * material.viscosity * duration / material.spacing**2, real(0.2))
     drag = real(mixing * duration / diameter)
-    index = np.uint64(0)
+    index = unsigned(0)
     while index < count:
         i, total = pairs[index, 0], (ZERO, ZERO, ZERO)
         pressure, own_velocity = sums[_DENSITY, i], at(velocity, i)
@@ -145,7 +146,7 @@ def _spread(
             push = along(push, minus(at(velocity, j), own_velocity), drag * nearness * nearness)
             add(sums, j, push, -ONE)
             total = along(total, push, ONE)
-            index += np.uint64(1)
+            index += unsigned(1)
         add(sums, i, total, ONE)
     for i in range(sums.shape[1]):
         reach = diameter if particles.inverse_mass[i] > ZERO else ZERO

@@ -9,6 +9,7 @@ from envs.vectors import Vector
 
 # A bare Python number would turn a float32 loop into a float64 one, at half the speed.
 real: Any = np.float32
+unsigned: Any = np.uint64  # as an index, it is not tested for wrapping around
 ZERO, ONE, TINY = real(0), real(1), real(1e-12)
 
 TICK = 0.01  # s

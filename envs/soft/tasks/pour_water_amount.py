@@ -27,6 +27,9 @@ class PourWaterAmount(PourWater):
     def progress(self) -> tuple[float, float]:
         return self.line, self.config["target_amount"]
 
+    def point_cloud(self, size: int) -> np.ndarray:
+        return np.append(super().point_cloud(size), np.float32(self.config["target_amount"]))
+
     def marks(self, palette: picture.Palette) -> list[np.ndarray]:
         cup, x, thin = self.target, self.target.pose[0], 0.003
         across, deep = cup.length / 2 + cup.border, cup.width / 2 + cup.border

@@ -55,5 +55,8 @@ class RopeConfiguration(RopeTask):
     def key_points(self) -> np.ndarray:
         return np.concatenate([super().key_points(), self.goal[self.keys]])
 
+    def point_cloud(self, size: int) -> np.ndarray:
+        return np.insert(super().point_cloud(size), 3 * size, self.goal.ravel())
+
     def goal_drawing(self, palette: picture.Palette) -> picture.Drawing:
         return [picture.tube(self.goal, self.world.gap, palette["rope"])], None

@@ -1,0 +1,138 @@
+"""SoftGym's pickers, for scripts that steer them directly."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+import pyflex
+from envs.control import finite_action
+from envs.errors import UserError
+from envs.soft.cameras import Viewpoint
+from envs.soft.pickers import Pickers, action_bounds, ring
+from pyflex._scene import Scene, numbers
+
+__all__ = ["Picker", "PickerPickPlace", "PickerQPG"]
+
+
+class Picker:
+    _mode = "picker"
+
+    def __init__(
+        self,
+        num_picker: int = 1,
+        picker_radius: float = 0.05,
+        init_pos: Any = (0, -0.1, 0),
+        picker_threshold: float = 0.005,
+        particle_radius: float = 0.05,
+        picker_low: Any = (-0.4, 0, -0.4),
+        picker_high: Any = (0.4, 0.5, 0.4),
+        **ignored: Any,
+    ) -> None:
+        self.num_picker, self.picker_radius = num_picker, picker_radius
+        self.picker_threshold, self.particle_radius = picker_threshold, particle_radius
+        self.picker_low, self.picker_high = (
+            np.array(picker_low, float),
+            np.array(picker_high, float),
+        )
+        low, high = action_bounds(self._mode, num_picker)
+        self.action_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self._scene: Scene | None = None
+
+    @property
+    def picked_particles(self) -> list[int | None]:
+        return self._placed().held
+
+    def reset(self, center: Any) -> None:
+        """Puts the pickers around a point of the current scene, and their workspace around that."""
+        scene, center = Scene.active(), numbers("centre's coordinates", center, 1, 3)[0]
+        starts = ring(center, self.num_picker, self.picker_radius)
+        if scene is not self._scene:
+            reach = self.picker_threshold + self.picker_radius + self.particle_radius
+            self._scene, self._pickers = (
+                scene,
+                Pickers(scene.world, starts, self.picker_radius, reach),
+            )
+            scene.task.pickers = self._pickers  # type: ignore[attr-defined]
+        self._pickers.grip(False)
+        self._pickers.positions[:] = starts
+        shift = (center - (self.picker_low + self.picker_high) / 2) * (1, 0, 1)
+        self.update_picker_boundary(self.picker_low + shift, self.picker_high + shift)
+
+    def take_over(self, scene: Scene, pickers: Pickers) -> None:
+        """Those that a task has placed."""
+        self._scene, self._pickers = scene, pickers
+        low, high = pickers.workspace
+        self.picker_low, self.picker_high = low - pickers.radius, high + pickers.radius
+
+    def update_picker_boundary(self, picker_low: Any, picker_high: Any) -> None:
+        self.picker_low, self.picker_high = (
+            np.array(picker_low, float),
+            np.array(picker_high, float),
+        )
+        if self._scene:
+            self._pickers.confine(self.picker_low, self.picker_high)
+
+    def set_picker_pos(self, picker_pos: Any) -> None:
+        """It jumps there, and leaves what it holds behind."""
+        self._placed().positions[:] = numbers("picker positions", picker_pos, self.num_picker, 3)
+
+    def get_picker_pos(self) -> np.ndarray:
+        return self._placed().positions.copy()
+
+    def step(self, action: Any) -> Any:
+        """The move and the grip happen during the next `pyflex.step()`."""
+        rows, pickers = self._checked(action).reshape(-1, 4), self._placed()
+        pickers.grip(rows[:, 3] > 0.5)
+        assert self._scene
+        for index, row in zip(pickers.indices, rows, strict=True):
+            self._scene.next_moves[index] = self._scene.next_moves.get(index, 0) + row[:3]
+
+    def _get_pos(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.get_picker_pos(), pyflex.get_positions().reshape(-1, 4)
+
+    def _checked(self, action: Any) -> np.ndarray:
+        return finite_action(np.ravel(action), self.action_space.low.size)
+
+    def _placed(self) -> Pickers:
+        if self._scene is None:
+            raise UserError("The pickers are in no scene yet. Call reset(center) first.")
+        Scene.current = self._scene
+        return self._pickers
+
+
+class PickerPickPlace(Picker):
+    _mode = "pickerpickplace"
+
+    def __init__(self, num_picker: int = 1, env: Any = None, **kwargs: Any) -> None:
+        super().__init__(num_picker, **{key: v for key, v in kwargs.items() if v is not None})
+
+    def step(self, action: Any) -> int:
+        """Runs the whole move, and returns how many ticks it took."""
+        pickers, world = self._placed(), Scene.active().world
+        before = world.ticks
+        self._carry_out(pickers, self._checked(action))
+        return world.ticks - before
+
+    def _carry_out(self, pickers: Pickers, action: np.ndarray) -> None:
+        pickers.go_to(action)
+
+
+class PickerQPG(PickerPickPlace):
+    _mode = "picker_qpg"
+
+    def __init__(
+        self, image_size: Any = None, cam_pos: Any = None, cam_angle: Any = None, **kwargs: Any
+    ) -> None:
+        """Without a camera of its own, it looks through the scene's."""
+        super().__init__(**kwargs)
+        self.image_size, self.cam_pos, self.cam_angle = image_size, cam_pos, cam_angle
+
+    def _carry_out(self, pickers: Pickers, action: np.ndarray) -> None:
+        camera = Scene.active().camera
+        height, width = self.image_size or (camera["height"], camera["width"])
+        own = camera if self.cam_pos is None else {"pos": self.cam_pos, "angle": self.cam_angle}
+        point = Viewpoint.of(own).point_at(
+            action[0], action[1], self.particle_radius, width / height
+        )
+        pickers.pick_and_place(point, action[2:])

@@ -1,0 +1,1 @@
+"""The envs, with SoftGym's modules and class names."""

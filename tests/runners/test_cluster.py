@@ -1,0 +1,149 @@
+"""On a real Ray head and worker node, on loopback. The nodes cannot import the user's files."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from envs.phyre import outcomes, standard_actions
+from runners import Run
+from tests.runners.toys import COUNTDOWN, results
+
+RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "disabled",
+}
+AGENT = """
+import numpy as np
+
+class Mine:
+    def act(self, observation):
+        return np.random.uniform(-1, 1, 1)
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def node(*flags):
+    """Yields a function that kills all of it."""
+    command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
+    command += [
+        "--node-ip-address=127.0.0.1",
+        "--num-cpus=1",
+        "--object-store-memory=80000000",
+        *flags,
+    ]
+    variables = os.environ | RAY | {"PYTHONUNBUFFERED": "1"}
+    process = subprocess.Popen(
+        command, cwd="/", env=variables, stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
+
+    def kill():
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    with process:
+        try:
+            assert any("Ray runtime started" in line for line in process.stdout)
+            yield kill
+        finally:
+            kill()
+
+
+def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path, other_home):
+    (tmp_path / "mine.py").write_text(AGENT)
+    port = free_port()
+    cluster = ("--ray", f"127.0.0.1:{port}")
+    playing = ("--env", COUNTDOWN, "--agent", "mine:Mine")
+    with ExitStack() as stack:
+        scratch = stack.enter_context(
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        )  # a short path, for sockets
+        stack.enter_context(
+            node("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
+        )
+        kill_worker = stack.enter_context(node(f"--address=127.0.0.1:{port}"))
+
+        evaluation = ("eval", *playing, "--episodes", 120, "--videos", 1, "--log-steps", "reward")
+        process = command(
+            *evaluation,
+            "--env-kwargs",
+            "pause=0.02",
+            *cluster,
+            "--out",
+            "spread",
+            wait=False,
+            **RAY,
+        )
+        while process.poll() is None and not played_out_of_order(tmp_path / "spread"):
+            time.sleep(0.05)
+        assert process.poll() is None, process.communicate()
+        kill_worker()
+        assert process.wait(120) == 0, process.communicate()
+        process.communicate()
+        assert command(*evaluation, "--out", "local").returncode == 0
+        spread, local = Run(tmp_path / "spread"), Run(tmp_path / "local")
+        assert (results(spread), spread.summary) == (results(local), local.summary)
+        for name in (local.episodes[0]["video"], local.episodes[-1]["step_log"]):
+            assert (spread.path / name).read_bytes() == (local.path / name).read_bytes()
+
+        for out, flags in (("demos-spread", cluster), ("demos-local", ())):
+            result = command("collect", *playing, "--episodes", 5, "--out", out, *flags, **RAY)
+            assert result.returncode == 0, result.stderr
+        assert results(Run(tmp_path / "demos-spread")) == results(Run(tmp_path / "demos-local"))
+
+        result = command(
+            "cache",
+            "build",
+            "--tasks",
+            "00000:000",
+            "--actions",
+            300,
+            *cluster,
+            PHYSZOO_HOME=str(other_home),
+            **RAY,
+        )
+        assert result.returncode == 0, result.stderr
+        (row,) = other_home.rglob("00000_000.npy")
+        assert np.array_equal(np.load(row), outcomes("00000:000", standard_actions(300)))
+
+
+def played_out_of_order(folder):
+    """Which shows that both nodes are at work."""
+    cases = (
+        [episode["case"] for episode in Run(folder).episodes]
+        if (folder / "episodes.jsonl").exists()
+        else []
+    )
+    return cases != sorted(cases)
+
+
+@pytest.mark.parametrize("address", ["nonsense", None])
+def test_a_cluster_that_is_not_there_is_refused_at_once(address, command, tmp_path):
+    result = command(
+        "eval",
+        "--env",
+        COUNTDOWN,
+        "--agent",
+        "random",
+        "--ray",
+        address or f"127.0.0.1:{free_port()}",
+    )
+    assert (result.returncode, "ray start" in result.stderr, list(tmp_path.iterdir())) == (
+        2,
+        True,
+        [],
+    )
