@@ -3,6 +3,7 @@
 In `env.metadata`:
     scores: Keys of the last `info` whose means lead the summary. An episode without one scores 0.
     curves: `reward`, or keys of `info`, that are stored at every step and plotted.
+    incidental: Keywords that change no case and no score, and so may differ between compared runs.
 
 In `info`:
     is_success: Whether the episode succeeded.

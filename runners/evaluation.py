@@ -123,6 +123,7 @@ def evaluate(
         config[name] = options[name]
     config |= {
         "log_steps": logged,
+        "incidental": metadata.get("incidental", ()),
         "scores": metadata.get("scores", ()),
         "labels": plans[0].cases.labels,
     }

@@ -147,11 +147,12 @@ def _version(package: str) -> str | None:
 
 def _git_commit() -> str | None:
     """Of the working directory, which holds the user's own code."""
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    # Not `git describe --dirty`, which locks the user's index, and leaves it locked if it is killed.
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
     try:
-        return (
-            subprocess.run(command, capture_output=True, text=True, timeout=10).stdout.strip()
-            or None
-        )
+        status = subprocess.run(command, capture_output=True, timeout=10).stdout
     except (OSError, subprocess.TimeoutExpired):
         return None
+    if not (commit := re.search(rb"^# branch.oid ([0-9a-f]+)$", status, re.MULTILINE)):
+        return None
+    return commit[1].decode() + ("-dirty" if re.search(rb"^[^#]", status, re.MULTILINE) else "")

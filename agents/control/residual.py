@@ -144,12 +144,13 @@ class Residual(Sac):
     def _imitate(
         self, inputs: np.ndarray, residuals: np.ndarray, data: TrainingData, on_progress: OnProgress
     ) -> None:
-        if self.normalize and not data.start:
-            self.normalizer.obs_rms.update(inputs)
+        if self.normalizer:
+            if not data.start:
+                self.normalizer.obs_rms.update(inputs)
+            inputs = self.normalizer.normalize_obs(inputs)
         actor, steps = self.policy.actor, required_steps(data)
         seen, wanted = (
-            torch.as_tensor(array, device=actor.device)
-            for array in (self.normalizer.normalize_obs(inputs), residuals)
+            torch.as_tensor(array, device=actor.device) for array in (inputs, residuals)
         )
         for step in range(data.start, steps):
             rows = np.random.default_rng([data.seed, step]).integers(

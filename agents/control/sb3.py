@@ -114,15 +114,15 @@ class Sb3Agent(Sb3Player):
             vector: VecEnv = DummyVecEnv([partial(Monitor, env) for env in envs])
             if any(map(is_image, parts.values())):
                 vector = VecTransposeImage(vector)
-            self.normalizer = VecNormalize(
-                vector,
-                norm_obs=self.normalize and bool(keys),
-                norm_obs_keys=None if "" in parts else keys,
-                norm_reward=False,
-                epsilon=_LEAST_VARIANCE,
-            )
+            if self.normalize and keys:
+                vector = self.normalizer = VecNormalize(
+                    vector,
+                    norm_obs_keys=None if "" in parts else keys,
+                    norm_reward=False,
+                    epsilon=_LEAST_VARIANCE,
+                )
             keywords |= {"seed": seed, "device": find_device(self.device), **(self.options or {})}
-            model = self.algorithm(name + self.policy_suffix, self.normalizer, **keywords)
+            model = self.algorithm(name + self.policy_suffix, vector, **keywords)
         except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
             raise UserError(
                 f"Stable-Baselines3 refuses this env or these options: {error}"

@@ -73,7 +73,7 @@ def lost_its_replay(model: Any) -> bool:
 
 
 def _moments(normalizer: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
-    statistics = normalizer.obs_rms if normalizer.norm_obs else {}
+    statistics = normalizer.obs_rms if normalizer else {}
     for key, own in (statistics if isinstance(statistics, dict) else {"": statistics}).items():
         for moment in _MOMENTS:
             yield f"normalizer/{key}/{moment}", (own, moment)

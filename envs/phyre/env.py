@@ -61,6 +61,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         "render_modes": ["rgb_array"],
         "render_fps": video.FRAMES_PER_SECOND,
         "scores": ["auccess"],
+        "incidental": ["verdict_only", "paths", "frame_stride"],
     }
 
     def __init__(

@@ -47,7 +47,8 @@ def cautions(entries: Sequence[Entry]) -> Iterator[str]:
             )
         for key in ("env_kwargs", "provenance"):
             own, theirs = (each.run.config.get(key, {}) for each in (other, first))
-            if names := [name for name in own | theirs if own.get(name) != theirs.get(name)]:
+            keywords = [n for n in own | theirs if n not in first.run.config.get("incidental", ())]
+            if names := [name for name in keywords if own.get(name) != theirs.get(name)]:
                 yield f"Different envs: {other.name} and {first.name} differ in {', '.join(names)}."
     if len(envs := dict.fromkeys(entry.env for entry in entries)) > 1:
         yield f"Different envs: runs are compared only within each of {', '.join(envs)}."

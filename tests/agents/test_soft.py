@@ -94,7 +94,7 @@ def test_cloning_and_residuals_work_here_as_they_are():
     train(
         env,
         "residual",
-        base="bc",
+        base="./bc",
         steps=60,
         eval_every=60,
         agent_kwargs=settings,

@@ -1,6 +1,7 @@
 """On a real Ray head and worker node, on loopback. The nodes cannot import the user's files."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -19,9 +20,10 @@ from tests.runners.toys import COUNTDOWN, results
 
 RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_AUTH_MODE": "disabled",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(),
 }
+LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outward address
 AGENT = """
 import numpy as np
 
@@ -41,7 +43,7 @@ def node(*flags):
     """Yields a function that kills all of it."""
     command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
     command += [
-        "--node-ip-address=127.0.0.1",
+        f"--node-ip-address={LOOPBACK}",
         "--num-cpus=1",
         "--object-store-memory=80000000",
         *flags,
@@ -66,7 +68,7 @@ def node(*flags):
 def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path, other_home):
     (tmp_path / "mine.py").write_text(AGENT)
     port = free_port()
-    cluster = ("--ray", f"127.0.0.1:{port}")
+    cluster = ("--ray", f"{LOOPBACK}:{port}")
     playing = ("--env", COUNTDOWN, "--agent", "mine:Mine")
     with ExitStack() as stack:
         scratch = stack.enter_context(
@@ -75,7 +77,7 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
         stack.enter_context(
             node("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
         )
-        kill_worker = stack.enter_context(node(f"--address=127.0.0.1:{port}"))
+        kill_worker = stack.enter_context(node(f"--address={LOOPBACK}:{port}"))
 
         evaluation = ("eval", *playing, "--episodes", 120, "--videos", 1, "--log-steps", "reward")
         process = command(

@@ -89,7 +89,7 @@ class Fragile(BatchedAgent):
 def test_one_bad_episode_takes_no_other_of_its_batch_with_it(how):
     lengths = [e["steps"] for e in evaluate(COUNTDOWN, "random", episodes=8).episodes]
     run = evaluate(
-        COUNTDOWN, Fragile, agent_kwargs={"how": how}, episodes=8, num_envs=4, timeout=0.5
+        COUNTDOWN, Fragile, agent_kwargs={"how": how}, episodes=8, num_envs=4, timeout=0.3
     )
     assert 9 in lengths
     assert returns(run) == [None if length == 9 else length for length in lengths]

@@ -68,7 +68,7 @@ def test_resuming_a_finished_run_changes_nothing_and_other_settings_are_refused(
     assert Checkpoint(climb(resume=True).path).config == before
     with pytest.raises(UserError, match="steps was 10"):
         climb(resume=True, steps=20)
-    with pytest.raises(UserError, match=r"a run of runners\.train"):
+    with pytest.raises(UserError, match=r"a run of the kind train"):
         evaluate(COUNTDOWN, "random", out="run", resume=True)
 
 

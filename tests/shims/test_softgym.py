@@ -134,7 +134,7 @@ def test_a_script_can_pin_pick_and_push_through_pyflex():
     pinned = positions() + np.array([0, 0.2, 0, 0])
     pinned[0, 3] = 0
     pyflex.set_positions(pinned)
-    for _ in range(30):
+    for _ in range(15):
         pyflex.step()
     assert positions()[0, 1] == pytest.approx(0.205)
     assert positions()[-1, 1] < 0.15

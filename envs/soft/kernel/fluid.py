@@ -27,7 +27,7 @@ from envs.vectors import Vector, along, dot, minus, scaled
 
 SPACINGS_PER_DIAMETER = 2
 _REST_DENSITY = real(1.06)  # among neighbours that each fill a cube of the spacing
-_WALL_SHARE = 1.15  # measured, so that water in a cup stands as high as its volume says
+_WALL_SHARE = 0.93  # measured, so that water in a cup stands as high as its volume says
 _WALL = real(_WALL_SHARE * 2 * math.pi * SPACINGS_PER_DIAMETER**3)
 _RELAXATION = real(0.45)
 _SOFTENING = real(2)  # keeps the pressure finite where a particle has few neighbours

@@ -16,6 +16,8 @@ MODES += [
     for mode in ("pickerpickplace", "picker_qpg")
 ]
 
+SMALL_CLOTH = 25  # a seed whose corners are within a picker's reach
+
 
 def make(name, **keywords):
     return gymnasium.make(f"soft/{name}-v0", **keywords).unwrapped
@@ -138,12 +140,17 @@ def test_bad_keywords_are_refused(keywords):
 
 def test_a_pixel_action_picks_what_is_drawn_there():
     env = make("ClothFold", obs_mode="pixels", action_mode="picker_qpg", show_pickers=False)
-    image = env.reset(seed=0)[0].astype(int)
-    before = env.task.world.positions.copy()
-    row, column = np.argwhere(image[..., 0] > image[..., 2] + 80).mean(0) + 0.5
-    info = env.step([column / 64 - 1, row / 64 - 1, 0, 0, 0])[-1]
-    lifted = env.task.world.positions[:, 1].argmax()
-    assert np.hypot(*before[lifted, ::2]) < 0.08
+    image = env.reset(seed=SMALL_CLOTH)[0].astype(int)
+    points = env.task.world.positions
+    nearest_corner = points[:, 2].argmax()
+    before, (row, column) = (
+        points[nearest_corner].copy(),
+        np.argwhere(image[..., 0] > image[..., 2] + 80)[-1],
+    )
+    info = env.step([(column + 0.5) / 64 - 1, (row + 0.5) / 64 - 1, 0, -0.8, -0.5])[-1]
+    assert points[nearest_corner, ::2] - before[::2] == pytest.approx(
+        [0, -0.13], abs=0.04
+    )  # it springs back a little
     assert info["total_steps"] > 40
 
 

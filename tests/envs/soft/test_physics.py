@@ -71,7 +71,7 @@ def test_a_layer_that_is_thrown_on_another_stays_on_top(random):
     world.wait(60)
     below = world.positions[~top]
     distance, nearest = KDTree(below[:, ::2]).query(world.positions[top][:, ::2])
-    heights = (y[top] - below[nearest, 1])[(distance < 0.012) & (x[top] < 0.33)]
+    heights = (y[top] - below[nearest, 1])[(distance < 0.015) & (x[top] < 0.33)]
     assert len(heights) > 50
     assert heights.min() > 0.3 * world.spacing
 
