@@ -49,8 +49,12 @@ class EnvRecipe:
     def suited_to(
         self, agent_class: type, trained_with: Mapping[str, Any] | None = None
     ) -> "EnvRecipe":
-        """With the keywords that the agent and its checkpoint ask for, where this env has them."""
-        wanted = {**getattr(agent_class, "env_kwargs", {}), **(trained_with or {})}
+        """With the keywords that the agent and its checkpoint ask for, where this env has them.
+
+        Those that its id fixes stay, or data from one task would turn another into it.
+        """
+        brought = {k: v for k, v in (trained_with or {}).items() if k not in self.spec.kwargs}
+        wanted = {**getattr(agent_class, "env_kwargs", {}), **brought}
         return self.with_kwargs(
             **{key: wanted[key] for key in wanted if self.takes(key) or key in _MAKE_KEYWORDS}
         )

@@ -88,7 +88,7 @@ def test_drq_learns_from_pixels():
 
 def test_cloning_and_residuals_work_here_as_they_are():
     env, quick = "soft/PassWater-v0", {"eval_episodes": 1, "workers": 1}
-    collect(env, "scripted", episodes=6, out="demos")
+    collect(env, "scripted", episodes=16, noise=0.02, out="demos")
     train(env, "bc", demos="demos", steps=300, eval_every=300, out="bc", **quick)
     settings = {"learning_starts": 40, "scale": 0.02}
     train(
