@@ -88,7 +88,7 @@ def open_checkpoint(path: str, agent_class: type, allow_pickle: bool) -> Checkpo
 def checkpoints_in(
     folder: Path, allow_pickle: bool, settled: float | None = None
 ) -> list[Checkpoint]:
-    """By step. With `settled`, those that changed within so many seconds, or do not open, are left out."""
+    """By step. With `settled`, it leaves out those that are newer than that, or do not open."""
     within = folder / "checkpoints" if (folder / "checkpoints").is_dir() else folder
     found: list[Checkpoint] = []
     for path in sorted(within.glob("[!.]*")):

@@ -38,7 +38,7 @@ def _start(folder: Path) -> None:
         for n in _COMMANDS
     }
     print(f"--help: {min(helps.values()):.2f} to {max(helps.values()):.2f} s")
-    script = "import gymnasium, time; t = time.perf_counter(); import envs; print(time.perf_counter() - t)"
+    script = "import gymnasium; from time import time; t = time(); import envs; print(time() - t)"
     added = statistics.median(
         float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(5)
     )
@@ -117,7 +117,7 @@ def _scale(folder: Path) -> None:
     for count in (10_000, 100_000):
         seconds, memory = _measured(*flags, "--episodes", count, "--out", folder / str(count))
         print(
-            f"{count:,} episodes: {1000 * (seconds - base) / (count - 1000):.2f} ms each, {memory:.0f} MB"
+            f"{count:,} episodes: {1000 * (seconds - base) / (count - 1000):.2f} ms, {memory:.0f} MB"
         )
     seconds, _ = _measured("-m", "runners.report", folder / "100000", "--out", folder / "report")
     print(f"The report on the larger, with its page: {seconds:.1f} s")

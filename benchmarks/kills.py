@@ -1,4 +1,4 @@
-"""Kills eval, collect and cache at random moments, and checks each resumed run against an unbroken one."""
+"""Kills eval, collect and cache at random moments, and checks that each run resumes exactly."""
 
 import contextlib
 import hashlib
@@ -62,7 +62,7 @@ def _try_out(name: str, kills: int, folder: Path, chance: random.Random) -> None
         _check(process.returncode == 0, "a resumed run failed")
         _check(_contents(out) == expected, "a resumed run differs from the unbroken one")
     print(
-        f"{name}: {kills} kills, {at_work} of them after new work; all {runs} runs equal the unbroken one"
+        f"{name}: {kills} kills, {at_work} after new work; all {runs} runs equal the unbroken one"
     )
 
 

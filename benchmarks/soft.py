@@ -42,12 +42,10 @@ def main(only: tuple[str, ...] = ("table", *_LEARNERS), out: Path = Path("runs/s
         flags = f"--env {ROPE} --agent {agent} --workers 1 {_LEARNERS[agent].format(out=out)}"
         run_command("train", flags, out / agent)
         run = evaluate(ROPE, agent, checkpoint=out / agent, out=out / f"{agent}-test", resume=True)
-        training = Run(out / agent).summary
+        steps = Run(out / agent).summary["steps"]
         # SoftGym measures from a rope whose ends meet, and not from the start.
         theirs = 1 + run.summary["infos"]["performance_final"] / 0.5
-        print(
-            f"| `{agent}` | {training['steps']:,} | {training['seconds'] / 60:.0f} | {_score(run)} | {theirs:.2f} |"
-        )
+        print(f"| `{agent}` | {steps:,} | {_score(run)} | {theirs:.2f} |")
 
 
 def _table(out: Path) -> None:

@@ -49,7 +49,8 @@ def _rates(env_id: str, episodes: int = _EPISODES, **keywords: Any) -> tuple[flo
 def _cost(name: str, side: int, ticks: int = 40) -> tuple[int, float]:
     """At rest, and at full resolution."""
     kind, random = task_named(name), np.random.default_rng(0)
-    config = kind.draw_config(random, coarse=False) | {"ClothSize": [side, side]}
+    config = kind.draw_config(random, coarse=False)
+    config["ClothSize"] = [side, side]
     if "fluid" in config:
         config["fluid"] |= {"dim_x": side, "dim_y": 2 * side, "dim_z": side}
         config["glass"]["height"] = 0.5

@@ -1,4 +1,4 @@
-"""What the manipulation and soft-body envs share: limits on images, and checks of what they are handed."""
+"""What the manipulation and soft-body envs share: limits on images, and checks of input."""
 
 from typing import Any
 

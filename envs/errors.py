@@ -4,8 +4,6 @@ import difflib
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-__all__ = ["UserError"]
-
 _LISTED_IN_FULL = 20
 
 

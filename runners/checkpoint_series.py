@@ -29,7 +29,7 @@ _SERIES = ("all_checkpoints", "follow", "patience", "checkpoint")
 
 
 def evaluate_each(evaluate: Callable[..., Run], options: Mapping[str, Any]) -> Run:
-    """`options` are the keywords of `evaluate`. Each checkpoint gets a run of its own, inside this one."""
+    """`options` are the keywords of `evaluate`. Each checkpoint gets a run inside this one."""
     if options["checkpoint"] is None or "{fold}" in str(options["checkpoint"]):
         raise UserError(
             "Name one folder of checkpoints with --checkpoint, such as a training's --out."

@@ -118,7 +118,11 @@ def evaluate(
         keeper=StepLog(tuple(dict.fromkeys(logged))) if logged else None,
     )
     diagnose = 0 if timeout else diagnose  # they would count against an episode's time
-    config = describe_plans(plans, seed) | {"kind": "eval", "marks": marks, "diagnose": diagnose}
+    config: dict[str, Any] = describe_plans(plans, seed) | {
+        "kind": "eval",
+        "marks": marks,
+        "diagnose": diagnose,
+    }
     for name in ("episodes", "repeats", "num_envs", "timeout", "stop_if_stuck"):
         config[name] = options[name]
     config |= {
@@ -139,7 +143,7 @@ def evaluate(
             for plan in plans:
                 first = itertools.islice(plan.cases, diagnose)
                 job = dataclasses.replace(template, diagnosed=frozenset(case.key for case in first))
-                _play(stage, job, plan, ledger, in_order=marks["online"])
+                _play(stage, job, plan, ledger, in_order=bool(marks["online"]))
                 failure_videos -= _film_failures(stage, job, plan, ledger, path, failure_videos)
             summary = summarize(ledger.read(_all_cases(plans)), config["scores"], config["labels"])
             ledger.put_in_order(_all_cases(plans))

@@ -67,7 +67,7 @@ class Run:
         return pd.DataFrame([row for _, row in read_rows(self.path / PROGRESS, ("step",))])
 
     def steps_frame(self, episodes: int | Iterable[int]) -> "pd.DataFrame":
-        """What `--log-steps` stored, for episodes numbered as in `episodes_frame`. It reads no others."""
+        """What `--log-steps` stored for some rows of `episodes_frame`. It reads no others."""
         import pandas as pd
 
         asked = list(episodes) if isinstance(episodes, Iterable) else [episodes]

@@ -1,15 +1,20 @@
 """The examples in the README and the manual run as written."""
 
+import importlib
 import json
 import re
+import shlex
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+import tyro
 
 from envs.phyre import load_task
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -23,10 +28,27 @@ def blocks(language):
 @pytest.mark.usefixtures("empty_tables")
 @pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
 @pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_raise_nothing(code, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_python_examples_raise_nothing(code, tmp_path):
     exec(code, {"__name__": "example"})
     assert '"error"' not in "".join(log.read_text() for log in tmp_path.rglob("episodes.jsonl"))
+
+
+@pytest.mark.parametrize("code", blocks("sh"))
+def test_commands_have_flags_that_exist(code, monkeypatch):
+    """Running them all takes half an hour."""
+
+    def parse_and_stop(parse, *arguments, **keywords):
+        parse(*arguments, **keywords)
+        raise StopIteration
+
+    for owner, name in ((tyro, "cli"), (tyro.extras, "subcommand_cli_from_dict")):
+        monkeypatch.setattr(owner, name, partial(parse_and_stop, getattr(owner, name)))
+    for line in code.replace("\\\n", "").splitlines():
+        words = shlex.split(line, comments=True)
+        if words[:2] == ["python", "-m"] and words[2].startswith("runners."):
+            monkeypatch.setattr(sys, "argv", words[2:])
+            with pytest.raises(StopIteration):
+                importlib.import_module(words[2]).main()
 
 
 @pytest.mark.parametrize("code", blocks("json"))

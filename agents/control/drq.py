@@ -77,7 +77,7 @@ class _ShiftingSAC(SAC):
     def _setup_model(self) -> None:
         super()._setup_model()
         self.encoder, policy = self.actor.features_extractor, self.policy
-        self.actor.features_extractor = nn.Identity()  # type: ignore[assignment]
+        self.actor.features_extractor = nn.Identity()
         for owner in (self.actor, self.critic):
             owner.optimizer = policy.optimizer_class(
                 owner.parameters(), **{"lr": self.lr_schedule(1), **policy.optimizer_kwargs}
@@ -119,7 +119,7 @@ class _ShiftingSAC(SAC):
     def _drawn(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         actor = self.actor
         hidden = actor.latent_pi(features)
-        spread = actor.log_std(hidden).clamp(-20, 2)  # type: ignore[operator]
+        spread = actor.log_std(hidden).clamp(-20, 2)
         actions, log_chance = actor.action_dist.log_prob_from_params(actor.mu(hidden), spread)
         return actions, log_chance[:, None]
 

@@ -32,7 +32,7 @@ def straighten(task: RopeFlatten) -> np.ndarray:
         return _fetch(task, ends, slack)
     tips = task.world.positions[ends]
     outward = (tips[0] - tips[1]) * (1, 0, 1)
-    outward *= task.length / 2 / max(np.linalg.norm(outward), 1e-6)
+    outward *= task.length / 2 / max(float(np.linalg.norm(outward)), 1e-6)
     middle = np.mean(task.pickers.workspace, 0) * (1, 0, 1) + 0.03 * _UP
     return _carry(task, middle + np.array([outward, -outward]) - tips, 0.6)
 
@@ -79,7 +79,7 @@ def flatten(task: ClothTask) -> Script:
 
 
 def gather(task: ClothFold) -> Script:
-    """Again and again, it rehearses some small moves toward a fold, and makes the one that gains most."""
+    """Again and again, it rehearses some small moves toward a fold, and makes the best."""
     random = np.random.default_rng(0)
     for _ in range(8):
         ways = (task.world.positions[task.partners] - task.world.positions[task.movers]) * (1, 0, 1)
@@ -103,7 +103,7 @@ def _bring(task: ClothFold, particle: int, way: np.ndarray, lift: float) -> Scri
 
 
 def fold_in_the_air(task: ClothFold) -> Script:
-    """It tosses the cloth up and catches it lower down, until it holds the middle and the top falls over."""
+    """It tosses the cloth up and catches it lower down, so that the top falls over."""
     places = task.world.positions.copy()
     yield _HOLD
     for _ in range(3):
@@ -118,7 +118,7 @@ def _toss(task: ClothFold, places: np.ndarray, settings: tuple[float, float, flo
     yield from _move(task, task.pickers.positions + 0.2 * _UP, speed)
     yield np.array([aside, -1, inward, -1, aside, -1, -inward, -1])
     yield from [np.tile([0, -1, 0, -1], 2), _HOLD]
-    if None not in (held := task.pickers.held):
+    if len(held := [each for each in task.pickers.held if each is not None]) == 2:
         ways = places[held] - task.world.positions[held]
         yield from _move(task, task.pickers.positions + ways, 0.4)
     yield from [_HOLD] * 10

@@ -47,7 +47,7 @@ class Archived(Sb3Player):
             policy.load_state_dict(weights["policy"])
         except Exception as error:  # pickles can fail in any way
             raise UserError(
-                f"Cannot load {path}: {error!r}. Run where its classes can be imported, or save it again."
+                f"Cannot load {path}: {error!r}. Run where its classes import, or save it again."
             ) from None
         if (
             _outline(trained[0]) != _outline(self.observation_space)

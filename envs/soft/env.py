@@ -77,7 +77,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self._middle, self._half_range = (high + low) / 2, (high - low) / 2
         self.action_space = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
-        self.observation_space = _space_of(self._observation())
+        self.observation_space = space_of(self._observation())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -181,8 +181,8 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return picture.image(self.task.drawing(self._palette, self._show_pickers))
 
 
-def _space_of(example: Any) -> gymnasium.Space:
+def space_of(example: Any) -> gymnasium.Space:
     if isinstance(example, dict):
-        return spaces.Dict({key: _space_of(part) for key, part in example.items()})
+        return spaces.Dict({key: space_of(part) for key, part in example.items()})
     low, high = (0, 255) if example.dtype == np.uint8 else (-np.inf, np.inf)
     return spaces.Box(low, high, example.shape, example.dtype.type)

@@ -1,6 +1,5 @@
 """Getters return flat copies, and setters take any shape."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -130,7 +129,7 @@ def get_camera_params() -> np.ndarray:
     )
 
 
-def _camera(values: list[float]) -> Mapping[str, Any]:
+def _camera(values: list[float]) -> dict[str, Any]:
     return Viewpoint(tuple(values[:3]), *values[3:5]).params(int(values[6]), int(values[7]))
 
 

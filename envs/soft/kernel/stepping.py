@@ -1,4 +1,4 @@
-"""Ticks. Many short substeps of one iteration each are stiffer than a few of many (Macklin et al., 2019)."""
+"""Ticks, in many short substeps of one iteration each (Macklin et al., 2019)."""
 
 import math
 from pathlib import Path

@@ -13,7 +13,7 @@ import pyflex
 from envs.control import finite_action
 from envs.errors import UserError, check_choice, check_integer
 from envs.soft.cameras import DEFAULT, Viewpoint
-from envs.soft.env import RESOLUTIONS
+from envs.soft.env import RESOLUTIONS, space_of
 from envs.soft.picture import Drawing, Palette
 from envs.soft.task import Config, Rig, Task
 from pyflex._scene import Scene
@@ -31,6 +31,10 @@ class FlexEnv:
     """A subclass may override `_reset`, `_step`, `_get_obs`, `_get_info` and `compute_reward`."""
 
     _kind: ClassVar[type[Task]] = Task
+    cached_configs: Sequence[Config]
+    cached_init_states: Sequence[Any]
+    current_config_id: int | None
+    _random: np.random.Generator | None
 
     def __init__(
         self,
@@ -85,8 +89,7 @@ class FlexEnv:
         self._build(self._drawn_config(np.random.default_rng(0)))
         self._begin()
         example = FlexEnv._get_obs(self)
-        low, high = (0, 255) if observation_mode == "cam_rgb" else (-np.inf, np.inf)
-        self.observation_space = spaces.Box(low, high, example.shape, example.dtype.type)
+        self.observation_space = space_of(example)
 
     def seed(self, seed: int | None = None) -> list[int]:
         """It decides the variations, and which of them are drawn."""
@@ -291,8 +294,8 @@ class FlexEnv:
 
     def _make_variations(self) -> None:
         check_integer("num_variations", self.num_variations, 1)
-        self.cached_configs: Sequence[Config] = Variations(self.num_variations, self._config_of)
-        self.cached_init_states: Sequence[Any] = Variations(self.num_variations, self._start_of)
+        self.cached_configs = Variations(self.num_variations, self._config_of)
+        self.cached_init_states = Variations(self.num_variations, self._start_of)
 
     def _config_of(self, index: int) -> Config:
         return self._drawn_config(np.random.default_rng([self._seed, index]))

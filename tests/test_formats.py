@@ -1,0 +1,136 @@
+"""What a release has stored must open in every later one, and damage must get a clear error."""
+
+import contextlib
+import gzip
+import pickle
+import shutil
+from pathlib import Path
+
+import minari
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents.checkpoints import Checkpoint
+from agents.demonstrations import Demonstrations
+from envs import UserError
+from envs.phyre import OutcomeTable, outcomes, standard_actions, tables
+from envs.pickles import read_pickles
+from runners import Run, evaluate
+from runners.cli import parse_pairs
+from runners.plan import parse_folds
+from runners.reporting.output import report
+
+V1 = Path(__file__).parent / "data" / "formats" / "v1"
+PICK = "manip/Pick-v0"
+
+
+def test_a_run_of_version_1_opens_whole(capsys):
+    run = Run(V1 / "run")
+    assert (run.config["agent"], run.summary["episodes"], run.finished) == ("bc", 2, True)
+    assert run.episodes_frame()["steps"].sum() == len(run.steps_frame(range(2)))
+    assert Run(V1 / "training").progress_frame()["step"].max() == 10
+    report([run.path, V1 / "training"], (), "csv", Path("report"), False, 0)
+    assert capsys.readouterr().out.splitlines()[1].startswith(f"bc,{PICK},,2,")
+
+
+def test_a_checkpoint_of_version_1_plays_as_it_did():
+    stored = Run(V1 / "run")
+    again = evaluate(
+        PICK,
+        "bc",
+        checkpoint=V1 / "training",
+        episodes=2,
+        log_steps=["action"],
+        env_kwargs={"max_episode_steps": 5},
+    )
+    then, now = (np.stack(run.steps_frame(range(2))["action"]) for run in (stored, again))
+    assert now == pytest.approx(then, abs=1e-3)
+
+
+def test_demonstrations_of_version_1_open_here_and_in_minari():
+    (ours,), (theirs,) = Demonstrations(V1 / "demos"), minari.MinariDataset(V1 / "demos" / "data")
+    assert (ours.rewards[-1], ours.observations["pixels"].shape[1:]) == (1, (8, 8, 3))
+    assert np.array_equal(ours.observations["pixels"], theirs.observations["pixels"])
+    assert ours.seed == Run(V1 / "demos").episodes[-1]["seed"]
+
+
+def test_an_outcome_table_of_version_1_opens(monkeypatch):
+    monkeypatch.setattr(tables, "_root", lambda: V1 / "outcomes")
+    ((version, tier),) = tables.stored_tables()
+    row = OutcomeTable(tier, version).statuses("00000:000", 500)
+    assert np.array_equal(row, outcomes("00000:000", standard_actions(500)))
+
+
+@st.composite
+def damaged(draw, content):
+    """Cut short, or with a few bytes changed, dropped or doubled."""
+    for _ in range(draw(st.integers(1, 3))):
+        at = draw(st.integers(0, max(len(content) - 1, 0)))
+        new = draw(
+            st.sampled_from([b"", b"0", b"-", b'"', b"[", b"e9", b"null", b"\xff"])
+            | st.binary(max_size=2)
+        )
+        content = (
+            content[:at] + new + content[at + draw(st.sampled_from([0, 1, 1, 4, len(content)])) :]
+        )
+    return content
+
+
+def read_run(folder):
+    report([folder], (), "latex", None, False, 0)
+
+
+def read_demos(folder):
+    list(Demonstrations(folder))
+
+
+@pytest.mark.parametrize(
+    ("sample", "name", "read"),
+    [
+        ("run", "run.json", read_run),
+        ("run", "episodes.jsonl", read_run),
+        ("training", "progress.jsonl", read_run),
+        ("training", "checkpoints/best/config.json", Checkpoint),
+        ("demos", "data/metadata.json", read_demos),
+    ],
+)
+def test_a_damaged_file_opens_or_gets_a_clear_error(sample, name, read):
+    folder = Path(shutil.copytree(V1 / sample, sample))
+
+    @settings(max_examples=50)
+    @given(damaged((folder / name).read_bytes()))
+    def check(content):
+        (folder / name).write_bytes(content)
+        with contextlib.suppress(UserError):
+            read(folder)
+
+    check()
+    (folder / name).write_bytes(b"\xff{\n")
+    with pytest.raises(UserError):
+        read(folder)
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_damaged_pickles_open_or_get_a_clear_error(protocol):
+    whole = pickle.dumps([{"actions": np.eye(2), "reward": np.float32(1), "name": "a"}], protocol)
+
+    @settings(max_examples=150)
+    @given(damaged(whole))
+    def check(content):
+        Path("file").write_bytes(content)
+        Path("cache.gz").write_bytes(gzip.compress(content))
+        with contextlib.suppress(UserError):
+            list(read_pickles(Path("file")))
+        with pytest.raises(UserError):
+            tables.import_official("cache.gz")
+
+    check()
+
+
+@given(st.text('0123456789-, =[]{}"²٣ae.', max_size=12))
+def test_any_text_for_a_flag_parses_or_gets_a_clear_error(text):
+    with contextlib.suppress(UserError):
+        assert all(0 <= fold <= 999 for fold in parse_folds(text))
+    assert list(parse_pairs([[f"key={text}"]])) == ["key"]
