@@ -15,7 +15,7 @@ from agents.base import RESUME_PREFIX, Agent
 from agents.registry import AGENTS, find_agent, name_of
 from envs.errors import UserError
 from envs.progress import notify
-from envs.storage import file_digest
+from envs.storage import file_digest, user_path
 
 FORMAT, FORMAT_VERSION = "physzoo checkpoint", 1
 PRETRAINED = Path(__file__).with_name("pretrained")
@@ -34,7 +34,7 @@ class Checkpoint:
     knows_its_training = True
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = _locate(Path(path).expanduser())
+        self.path = _locate(user_path(path))
         self.config = _read_config(self.path)
         for name, digest in self.config["files"].items():
             if name not in _files(self.path) or file_digest(self.path / name) != digest:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
@@ -13,7 +12,7 @@ from minari import MinariDataset
 from minari.dataset._storages.hdf5_storage import unflatten_dict
 
 from envs.errors import UserError
-from envs.storage import file_digest
+from envs.storage import file_digest, user_path
 
 VERSION_KEY, FORMAT_VERSION = "physzoo_format_version", 1
 FOLDER, METADATA, EPISODES = "data", "metadata.json", "main_data.hdf5"
@@ -53,7 +52,7 @@ class Demonstrations:
     """The dataset in a folder, which may also be its `data` folder."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self._folder = self.path / FOLDER if (self.path / FOLDER).is_dir() else self.path
         if not (self._folder / METADATA).is_file():
             advice = "Name the --out of runners.collect, or import a file with runners.demos."

@@ -14,7 +14,7 @@ import gymnasium
 from agents.checkpoints import CONFIG, Checkpoint
 from agents.registry import AGENTS, find_agent, name_of
 from envs.errors import UserError
-from envs.storage import file_digest
+from envs.storage import file_digest, user_path
 
 _FROM_SB3 = ("sb3", "sac", "ppo", "recurrent-ppo")
 _MAX_DESCRIPTION = 256 << 20  # bytes of an archive's `data`
@@ -70,9 +70,11 @@ class Sb3Archive(ForeignFile):
 
 
 def open_checkpoint(path: str, agent_class: type, allow_pickle: bool) -> Checkpoint:
-    file = Path(path).expanduser()
+    file = user_path(path)
     if not file.exists() and Path(f"{file}.zip").is_file():  # as `model.save` names it
         file = Path(f"{file}.zip")
+    if file.is_dir() and name_of(agent_class) == "sb3":
+        raise UserError(f"{file} is a folder. Name a model.zip, or add --all-checkpoints.")
     loads_files = hasattr(agent_class, "load_file")
     if (
         file.is_file()
@@ -97,7 +99,7 @@ def checkpoints_in(
             continue  # a training replaces these, and also keeps each under its step
         if is_archive and not allow_pickle:
             Sb3Archive(path, allow_pickle)
-        with contextlib.suppress(*((UserError, OSError) if settled else ())):
+        with contextlib.suppress(*((UserError, OSError) if settled is not None else ())):
             if is_archive and not (settled and time.time() - path.stat().st_mtime < settled):
                 found.append(Sb3Archive(path, allow_pickle))
             elif (path / CONFIG).is_file():

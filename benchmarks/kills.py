@@ -38,13 +38,11 @@ def main(kills: int = 50, seed: int = 0) -> None:
 def _try_out(name: str, kills: int, folder: Path, chance: random.Random) -> None:
     started = time.monotonic()
     _check(_launch(name, folder / "whole").wait() == 0, "the unbroken run failed")
-    seconds, expected, runs, at_work, left = (
-        time.monotonic() - started,
-        _contents(folder / "whole"),
-        0,
-        0,
-        kills,
-    )
+    seconds = time.monotonic() - started
+    expected = _contents(folder / "whole")
+    runs = 0
+    at_work = 0
+    left = kills
     while left:
         out, done, runs = folder / str(runs), dict[Any, Any](), runs + 1
         while True:
@@ -67,10 +65,8 @@ def _try_out(name: str, kills: int, folder: Path, chance: random.Random) -> None
 
 
 def _launch(name: str, out: Path) -> subprocess.Popen:
-    command, variables = (
-        [sys.executable, "-m", f"runners.{name}", *_COMMANDS[name].split()],
-        dict(os.environ),
-    )
+    command = [sys.executable, "-m", f"runners.{name}", *_COMMANDS[name].split()]
+    variables = dict(os.environ)
     if name != "cache":
         command += ["--out", str(out)]
     else:

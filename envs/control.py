@@ -1,13 +1,21 @@
 """What the manipulation and soft-body envs share: limits on images, and checks of input."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from envs.errors import BadAction, UserError
+from envs.errors import BadAction, UserError, check_choice
 
 MAX_IMAGE_SIZE = 1024
 VIDEO_SIZE, VIDEO_SAMPLES = 256, 2
+
+
+def check_options(options: Any, valid: Iterable[str]) -> None:
+    if not isinstance(options, Mapping | None):
+        raise UserError(f"Give the reset's options as a dict, not {options!r}.")
+    for key in options or {}:
+        check_choice("reset option", key, valid)
 
 
 def finite_action(action: Any, size: int) -> np.ndarray:

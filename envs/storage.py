@@ -12,10 +12,15 @@ import platformdirs
 from envs.errors import UserError
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it takes a name such as `~draft` as it is."""
+    return Path(os.path.expanduser(path))
+
+
 def home(*parts: str) -> Path:
     """A folder under `$PHYSZOO_HOME`, made if it is missing."""
     root = os.environ.get("PHYSZOO_HOME") or platformdirs.user_cache_dir("physzoo")
-    folder = Path(root, *parts).expanduser().absolute()
+    folder = user_path(root).joinpath(*parts).absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -4,18 +4,18 @@ import csv
 import io
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from agents.checkpoints import Checkpoint
 from agents.foreign_files import checkpoints_in
 from agents.registry import name_of
-from envs.errors import UserError, check_number
+from envs.errors import UserError
 from envs.progress import notify
-from envs.storage import write_bytes, write_text
+from envs.storage import user_path, write_bytes, write_text
 from runners.agent_recipe import class_of
-from runners.run import PROGRESS, SUMMARY, Run
+from runners.run import PROGRESS, SUMMARY, Run, read_rows
 from runners.run_store import new_folder, open_run, write_summary
 from runners.tensorboard_log import write_series
 
@@ -34,36 +34,50 @@ def evaluate_each(evaluate: Callable[..., Run], options: Mapping[str, Any]) -> R
         raise UserError(
             "Name one folder of checkpoints with --checkpoint, such as a training's --out."
         )
-    check_number("patience", options["patience"], 0, 1e9)
-    folder, agent_class = Path(options["checkpoint"]).expanduser(), class_of(options["agent"])
+    folder, agent_class = user_path(options["checkpoint"]), class_of(options["agent"])
     config = {key: value for key, value in options.items() if key not in (*_FREE, *_SERIES)}
     config |= {"kind": "checkpoints", "agent": name_of(agent_class)}
     if not options["follow"] and not checkpoints_in(folder, options["allow_pickle"]):
         raise _none_in(folder)
     out = options["out"]
-    path = new_folder(options["env"], config["agent"]) if out is None else Path(out).expanduser()
-    runs: dict[int, tuple[Checkpoint, Run]] = {}
+    path = new_folder(options["env"], config["agent"]) if out is None else user_path(out)
     with open_run(path, config, resume=options["resume"]) as run:
+        rows = {row["step"]: row for _, row in read_rows(path / PROGRESS, ["step"])}
+        _check_same_training(path, rows, checkpoints_in(folder, options["allow_pickle"], 0))
         (path / SUMMARY).unlink(missing_ok=True)
         for saved in _arrivals(folder, options):
-            own = {"checkpoint": saved.path, "out": path / f"step-{saved.step:09}", "resume": True}
-            runs[saved.step] = (
-                saved,
-                evaluate(**{**options, "all_checkpoints": False, "follow": False, **own}),
-            )
-            rows = _publish(path, [runs[step] for step in sorted(runs)])
-        if not runs:
+            own = {"checkpoint": saved.path, "out": _folder_of(path, saved.step), "resume": True}
+            summary = evaluate(
+                **{**options, "all_checkpoints": False, "follow": False, **own}
+            ).summary
+            rows = dict(sorted((rows | {saved.step: _row(saved, summary)}).items()))
+            _publish(path, list(rows.values()), summary["intervals"])
+        if not (runs := [Run(_folder_of(path, step)) for step in rows]):
             raise _none_in(folder)
-        errors = sum(each.summary["outcomes"].get("error", 0) for _, each in runs.values())
-        write_summary(
-            path, {"checkpoints": rows, "errors": errors, **runs[max(runs)][1].config["marks"]}
-        )
+        errors = sum(each.summary["outcomes"].get("error", 0) for each in runs)
+        marks = runs[-1].config["marks"]
+        write_summary(path, {"checkpoints": list(rows.values()), "errors": errors, **marks})
     return run
+
+
+def _folder_of(path: Path, step: int) -> Path:
+    return path / f"step-{step:09}"
+
+
+def _check_same_training(path: Path, steps: Iterable[int], found: Sequence[Checkpoint]) -> None:
+    """Some of those that were evaluated may have been deleted since, but not all."""
+    stored = {
+        step: Run(_folder_of(path, step)).config["checkpoints"][0]["digest"] for step in steps
+    }
+    shared = {saved.step for saved in found} & stored.keys()
+    same = {saved.step for saved in found if stored.get(saved.step) == saved.digest}
+    if stored and (not shared or same != shared):
+        raise UserError(f"Cannot resume {path}: it is of other checkpoints. Use another --out.")
 
 
 def _arrivals(folder: Path, options: Mapping[str, Any]) -> Iterator[Checkpoint]:
     """In the order of their steps, one for each step."""
-    seen: set[int] = set()
+    seen: dict[int, list[Path]] = {}
     active_at, newest = time.monotonic(), 0.0
     while True:
         last_look = not options["follow"] or (folder / SUMMARY).exists()
@@ -75,9 +89,12 @@ def _arrivals(folder: Path, options: Mapping[str, Any]) -> Iterator[Checkpoint]:
         for saved in checkpoints_in(
             folder, options["allow_pickle"], None if last_look else _SETTLED
         ):
-            if saved.step not in seen:
-                seen.add(saved.step)
-                yield saved
+            if saved.path not in (at_step := seen.setdefault(saved.step, [])):
+                at_step.append(saved.path)
+                if len(at_step) > 1:
+                    notify(f"Warning: {saved.path} is left out, as {at_step[0].name} has its step.")
+                else:
+                    yield saved
         if last_look:
             return
         time.sleep(_POLL)
@@ -90,10 +107,9 @@ def _last_change(folder: Path) -> float:
         return 0.0
 
 
-def _publish(path: Path, runs: list[tuple[Checkpoint, Run]]) -> list[dict[str, Any]]:
+def _publish(path: Path, rows: Sequence[Mapping[str, Any]], names: Iterable[str]) -> None:
     from runners.plots import Line, line_chart  # Matplotlib is slow to import
 
-    rows = [_row(saved, run.summary) for saved, run in runs]
     write_text(path / PROGRESS, "".join(json.dumps(row) + "\n" for row in rows))
     writer = csv.DictWriter(table := io.StringIO(), list({key: 0 for row in rows for key in row}))
     writer.writeheader()
@@ -101,7 +117,7 @@ def _publish(path: Path, runs: list[tuple[Checkpoint, Run]]) -> list[dict[str, A
     write_bytes(path / "curve.csv", table.getvalue().encode())
     write_series(path / "tensorboard", rows)
     panels = {}
-    for name in runs[-1][1].summary["intervals"]:
+    for name in names:
         if known := [row for row in rows if name in row]:
             low, high = (
                 [row.get(f"{name}_{end}", row[name]) for row in known] for end in ("low", "high")
@@ -109,7 +125,6 @@ def _publish(path: Path, runs: list[tuple[Checkpoint, Run]]) -> list[dict[str, A
             line = Line([row["step"] for row in known], [row[name] for row in known], (low, high))
             panels[name] = {"Mean, and 95% interval": line}
     write_bytes(path / "curve.png", line_chart(panels, "training step"))
-    return rows
 
 
 def _row(saved: Checkpoint, summary: Mapping[str, Any]) -> dict[str, Any]:

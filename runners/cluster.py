@@ -6,6 +6,7 @@ can be ended by killing it.
 
 import contextlib
 import importlib.metadata
+import math
 import os
 import pickle
 import queue
@@ -39,6 +40,7 @@ class ClusterPool(Pool):
 
     queued = 3
     starts_may_fail = 8  # since nodes may go at any time
+    start_allowance = math.inf  # it may be waiting for a node
 
     def __init__(
         self, address: str, size: int | None, timeout: float, settings: Iterable[Any]

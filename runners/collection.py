@@ -19,6 +19,7 @@ from agents import Step
 from agents.demonstrations import FOLDER, INTENDED_ACTION
 from envs.errors import RunFailed, UserError, check_number
 from envs.progress import notify, progress
+from envs.storage import user_path
 from runners.cases import ENDLESS, Case, Key
 from runners.dataset import demonstration_of, describe_dataset, new_dataset, write_episode
 from runners.env_recipe import EnvRecipe, Wrapper
@@ -109,7 +110,7 @@ def collect(
     }
     config |= {"repeats": repeats, "noise": noise, "keep_failed": keep_failed, "timeout": timeout}
     config |= {"num_envs": num_envs, "scores": scores}
-    path = Path(out).expanduser()
+    path = user_path(out)
     with (
         Stage(crew.pool(plan.recipe.kwargs.values())) as stage,
         open_run(path, config, resume=resume) as run,
@@ -183,23 +184,24 @@ def _attempts(
     advance: Callable[[int], None],
 ) -> list[Episode]:
     """Each round tries only as many as are missing, so that none is played in vain."""
-    attempts: list[Episode] = []
+    tried: list[Case] = []
     kept = 0
     while True:
-        most = _ROUND if kept else _FAILURES_TO_STOP - len(attempts)
+        most = _ROUND if kept else _FAILURES_TO_STOP - len(tried)
         if not (listed := list(itertools.islice(cases, min(wanted - kept, most)))):
             break
         with contextlib.closing(stage.play(job, ledger.missing(listed), ledger)) as episodes:
             for episode in episodes:
                 advance(_is_kept(episode))
-        attempts += ledger.read(listed)
-        kept += sum(map(_is_kept, attempts[-len(listed) :]))
+        tried += listed
+        kept += sum(map(_is_kept, ledger.read(listed)))
+    stage.check_that_some_worked()
     if not kept:
         raise RunFailed(
-            f"The agent succeeded in none of {len(attempts)} episodes. Use a better agent or less "
+            f"The agent succeeded in none of {len(tried)} episodes. Use a better agent or less "
             "--noise, or add --keep-failed, with another --out."
         )
-    return attempts
+    return list(ledger.read(tried))
 
 
 def _join(path: Path, metadata: Mapping[str, Any], kept: Iterable[Episode]) -> None:

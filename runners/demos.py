@@ -84,15 +84,16 @@ def main() -> None:
 
 def _carry_out(command: Any) -> str:
     from agents.demonstrations import Demonstrations
+    from envs.storage import user_path
     from runners import curation
     from runners.importers import import_file
 
     if isinstance(command, Info):
         facts = curation.describe(Demonstrations(command.dataset))
         return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
-    out = command.out.expanduser()
+    out = user_path(command.out)
     if isinstance(command, Import):
-        count = curation.write(*import_file(command.file.expanduser()), out, None)
+        count = curation.write(*import_file(user_path(command.file)), out, None)
         return f"{count:,} episodes are in {out}"
     demos = Demonstrations(command.dataset)
     match command:

@@ -35,13 +35,14 @@ class EnvRecipe:
             load_class("env's module", f"{module}:__name__")
         if name not in gymnasium.registry:
             raise unknown("env", name, gymnasium.registry)
+        wrappers = [wrappers] if isinstance(wrappers, str) else wrappers
         classes = [load_class("wrapper", w) if isinstance(w, str) else w for w in wrappers]
         return cls(gymnasium.registry[name], wrappers=classes)
 
     def takes(self, keyword: str) -> bool:
         return keyword in self._parameters()
 
-    def with_kwargs(self, **kwargs: Any) -> "EnvRecipe":
+    def with_kwargs(self, /, **kwargs: Any) -> "EnvRecipe":
         own = {key: value for key, value in kwargs.items() if key not in _MAKE_KEYWORDS}
         check_names("env keyword", self._parameters(), own)
         return dataclasses.replace(self, kwargs={**self.kwargs, **kwargs})
@@ -64,7 +65,7 @@ class EnvRecipe:
         defaults = {n: p.default for n, p in self._parameters().items() if p.default is not p.empty}
         return {**defaults, **self.spec.kwargs, **self.kwargs}
 
-    def make(self, *, filmed: bool = False, **kwargs: Any) -> gymnasium.Env:
+    def make(self, /, *, filmed: bool = False, **kwargs: Any) -> gymnasium.Env:
         """The env without the user's wrappers."""
         if filmed:
             kwargs["render_mode"] = "rgb_array"
@@ -78,7 +79,8 @@ class EnvRecipe:
     def wrap(self, env: gymnasium.Env) -> gymnasium.Env:
         for wrapper in self.wrappers:
             try:
-                env = wrapper(env)
+                if not isinstance(env := wrapper(env), gymnasium.Env):
+                    raise TypeError("it returned no env")
             except (TypeError, ValueError, AssertionError) as error:
                 raise UserError(
                     f"Cannot wrap {self.spec.id} in {getattr(wrapper, '__name__', wrapper)}: {error}. "
@@ -86,7 +88,7 @@ class EnvRecipe:
                 ) from error
         return env
 
-    def make_wrapped(self, **kwargs: Any) -> gymnasium.Env:
+    def make_wrapped(self, /, **kwargs: Any) -> gymnasium.Env:
         return self.wrap(self.make(**kwargs))
 
     def _parameters(self) -> dict[str, inspect.Parameter]:

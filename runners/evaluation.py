@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from envs.errors import UserError, check_choice, check_integer
+from envs.errors import UserError, check_choice, check_integer, check_number
 from envs.progress import notify, progress
+from envs.storage import user_path
 from runners import videos as filming
 from runners.cases import Case
 from runners.checkpoint_series import evaluate_each
@@ -76,6 +77,7 @@ def evaluate(
     check_integer("failure-videos", failure_videos, 0, _MAX_VIDEOS)
     check_choice("video format", video_format, filming.FORMATS)
     check_integer("diagnose", diagnose, 0)
+    check_number("patience", patience, 0, 1e9)
     if resume and out is None:
         raise UserError("--resume needs --out, to say which run.")
     if all_checkpoints or follow:
@@ -106,7 +108,7 @@ def evaluate(
     metadata = _metadata(recipe, filmed=videos + failure_videos > 0)
     logged = (
         *metadata.get("curves", ()),
-        *([log_steps] if isinstance(log_steps, str) else log_steps),
+        *([log_steps] if isinstance(log_steps, str) else log_steps or ()),
     )
     template = Job(
         recipe,
@@ -133,19 +135,24 @@ def evaluate(
     }
 
     with Stage(crew.pool(recipe.kwargs.values())) as stage:
-        path = new_folder(recipe.spec.id, player.name) if out is None else Path(out).expanduser()
+        path = new_folder(recipe.spec.id, player.name) if out is None else user_path(out)
         with open_run(path, config, resume=resume) as run:
             ledger = Ledger(path, (plan.cases for plan in plans))
             total = sum(len(plan.cases) for plan in plans)
             if ledger.count:
-                notify(f"Resuming with {ledger.count:,} episodes done. They are not run again.")
+                notify(
+                    f"Resuming with {ledger.count:,} episodes done. They are not run or filmed again."
+                )
             notify(f"Evaluating {player.name} on {total:,} cases of {recipe.spec.id}, into {path}")
             for plan in plans:
                 first = itertools.islice(plan.cases, diagnose)
                 job = dataclasses.replace(template, diagnosed=frozenset(case.key for case in first))
                 _play(stage, job, plan, ledger, in_order=bool(marks["online"]))
                 failure_videos -= _film_failures(stage, job, plan, ledger, path, failure_videos)
-            summary = summarize(ledger.read(_all_cases(plans)), config["scores"], config["labels"])
+            if failure_videos and not (path / "failures").exists():
+                notify("No failure was filmed. That takes an episode whose is_success is false.")
+            played = ledger.read(_all_cases(plans))
+            summary = summarize(played, config["scores"], config["labels"], repeated=repeats > 1)
             ledger.put_in_order(_all_cases(plans))
             illustrate(
                 path, summary, max((each["step"] for each in config["checkpoints"]), default=0)
@@ -201,6 +208,7 @@ def _play(stage: Stage, job: Job, plan: FoldPlan, ledger: Ledger, *, in_order: b
     ):
         for _ in episodes:
             advance()
+    stage.check_that_some_worked()
 
 
 def _film_failures(
@@ -214,6 +222,8 @@ def _film_failures(
         filmed, agent = frozenset(case.key for case in cases), plan.fitted_agent()
         job = Job(plan.recipe, agent, 1, frozenset(), filmed, job.video_format, job.stop_if_stuck)
         for episode in stage.rehearse(job, cases):
+            if "error" in episode:
+                notify(f"Warning: case {episode['case']} could not be filmed: {episode['error']}")
             files = episode.get(FILES, {}).items()
             store_files(
                 path, {FILES: {f"failures/{Path(name).name}": film for name, film in files}}

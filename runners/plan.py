@@ -14,6 +14,7 @@ from agents.foreign_files import open_checkpoint
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
 from envs.progress import notify
+from envs.storage import file_digest, user_path
 from runners.agent_recipe import AgentRecipe, class_of
 from runners.cases import Case, Cases
 from runners.env_recipe import EnvRecipe
@@ -93,6 +94,10 @@ def plan_folds(
     allow_pickle: bool,
 ) -> list[FoldPlan]:
     """The user's flags override the checkpoint's settings, which override the defaults."""
+    if not isinstance(env_kwargs, Mapping) or not isinstance(agent_kwargs, Mapping):
+        raise UserError("Give env_kwargs and agent_kwargs as dicts.")
+    if "{fold}" in str(checkpoint) and not recipe.takes("fold"):
+        raise UserError(f"{recipe.spec.id} has no folds. Leave {{fold}} out of --checkpoint.")
     if checkpoint is not None and pretrained:
         raise UserError("Give either --checkpoint or --pretrained.")
     agent_class, asked = class_of(agent), recipe.with_kwargs(**env_kwargs)
@@ -141,7 +146,7 @@ def describe_plans(plans: Sequence[FoldPlan], seed: int) -> dict[str, Any]:
         "split": recipe.kwargs.get("split"),
         "seed": seed,
         "env_kwargs": {k: v for k, v in recipe.resolved_kwargs().items() if k != "fold"},
-        "agent_kwargs": player.settings,
+        "agent_kwargs": {key: _by_content(value) for key, value in player.settings.items()},
         "sample": player.sample,
         "agent_state": player.state_digest(),
         "checkpoints": [
@@ -152,6 +157,13 @@ def describe_plans(plans: Sequence[FoldPlan], seed: int) -> dict[str, Any]:
         "wrappers": recipe.wrappers,
         "provenance": provenance,
     }
+
+
+def _by_content(setting: Any) -> Any:
+    """A file that a setting names may move between two parts of a run, and may not change."""
+    if isinstance(setting, str | os.PathLike) and os.path.isfile(path := user_path(setting)):
+        return f"{path.name} with the SHA-256 {file_digest(path)[:12]}"
+    return setting
 
 
 def parse_folds(folds: int | str | Iterable[int]) -> list[int]:

@@ -2,12 +2,12 @@
 
 import contextlib
 import itertools
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 from envs.errors import RunFailed, UserError, check_integer
-from runners.cases import Case
+from runners.cases import Case, Key
 from runners.job import Job
 from runners.ledger import Ledger
 from runners.pool import Pool
@@ -51,6 +51,8 @@ class Crew:
 class Stage:
     def __init__(self, pool: Pool | None) -> None:
         self._pool = pool
+        self._first: set[Key] = set()
+        self._held: dict[Key, Episode] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -70,19 +72,30 @@ class Stage:
         self, job: Job, cases: Iterable[Case], ledger: Ledger
     ) -> Generator[Episode, None, None]:
         """Errors are held back until an episode works, so that a broken agent's run can resume."""
-        held: list[Episode] = []
-        with contextlib.closing(self.rehearse(job, cases)) as episodes:
+        with contextlib.closing(self.rehearse(job, self._noting_the_first(cases))) as episodes:
             for episode in episodes:
                 if key_of(episode) not in ledger:
-                    held.append(episode)
+                    self._held[key_of(episode)] = episode
                 if ledger.count or episode["outcome"] != "error":
-                    while held:
-                        ledger.append(held.pop(0))
-                elif len(held) == _ERRORS_TO_STOP:
-                    break
+                    for key in list(self._held):
+                        ledger.append(self._held.pop(key))
+                # In the order of the cases, since errors tend to come back sooner than results.
+                elif len(self._first) == _ERRORS_TO_STOP and self._first <= self._held.keys():
+                    self.check_that_some_worked()
                 yield episode
-        if held:
-            raise RunFailed(f"The first {len(held)} episodes failed: {held[-1]['error']}")
+
+    def check_that_some_worked(self) -> None:
+        if failed := [episode for key, episode in self._held.items() if key in self._first]:
+            raise RunFailed(
+                f"Every episode of the first {len(failed)} failed: {failed[0]['error']}. None is "
+                "recorded. Mend that, and run the command again."
+            )
+
+    def _noting_the_first(self, cases: Iterable[Case]) -> Iterator[Case]:
+        for case in cases:
+            if len(self._first) < _ERRORS_TO_STOP:
+                self._first.add(case.key)
+            yield case
 
 
 def check_counts(episodes: int | None, repeats: int, seed: int, num_envs: int) -> None:

@@ -1,6 +1,7 @@
 """Runs cases in supervised worker processes, since a hang inside a kernel cannot be interrupted."""
 
 import contextlib
+import itertools
 import pickle
 import queue
 import time
@@ -46,7 +47,8 @@ class _Worker:
     def __init__(self) -> None:
         self.items: dict[Hashable, Any] = {}  # in the order that it starts them
         self.job: int | None = None  # the one that it is ready for
-        self.heard_at = time.monotonic()
+        self.hired_at = time.monotonic()
+        self.started: dict[Hashable, float] = {}  # of the items in play
 
 
 class Pool:
@@ -57,6 +59,7 @@ class Pool:
 
     queued = 1  # items that a worker holds beyond each in play, so that it never waits for the next
     starts_may_fail = 0  # in a row
+    start_allowance = 300.0  # seconds beyond the timeout, to import and to make an env
 
     def __init__(self, size: int, timeout: float) -> None:
         self._size, self._timeout, self._number, self._failed_starts = size, timeout, 0, 0
@@ -106,8 +109,6 @@ class Pool:
     def _hand_out(self) -> None:
         for worker in self._workers:
             while worker.job == self._number and self._look_ahead() and self._has_room(worker):
-                if not worker.items:
-                    worker.heard_at = time.monotonic()
                 item = self._waiting.popleft()
                 worker.items[item.key] = item
                 worker.link.send(pickle.dumps(item))
@@ -119,7 +120,6 @@ class Pool:
         return len(worker.items) < self._work.width * (1 + spare)
 
     def _handle(self, worker: _Worker, kind: str, value: Any) -> Iterator[Any]:
-        worker.heard_at = time.monotonic()
         if kind == FAILED:
             raise value
         if kind == READY:
@@ -128,7 +128,7 @@ class Pool:
             del worker.items[self._work.key_of(value)]
             yield value
         else:
-            self._failed_starts += worker.job != self._number
+            self._failed_starts += worker.job is None
             if self._failed_starts > self.starts_may_fail:
                 raise UserError(
                     f"The run could not start: {value}. Check the messages above, and memory."
@@ -136,8 +136,16 @@ class Pool:
             yield from self._retire(worker, value, certain=False)
 
     def _end_overdue(self) -> Iterator[Any]:
-        for worker in list(self._workers) if self._inbox.empty() else ():
-            if worker.items and time.monotonic() - worker.heard_at > self._timeout:
+        now = time.monotonic()
+        for worker in list(self._workers):
+            if worker.job is None and now - worker.hired_at > self._timeout + self.start_allowance:
+                raise UserError(
+                    "A worker hung while it loaded the agent or made the env. Check those."
+                )
+            in_play = itertools.islice(worker.items, self._work.width)
+            worker.started = {key: worker.started.get(key, now) for key in in_play}
+            overdue = now - min(worker.started.values(), default=now) > self._timeout
+            if overdue and self._inbox.empty():
                 yield from self._retire(worker, f"no end after {self._timeout:g} s", certain=True)
 
     def _retire(self, worker: _Worker, reason: str, *, certain: bool) -> Iterator[Any]:

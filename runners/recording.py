@@ -45,6 +45,8 @@ class Recorder(gymnasium.Wrapper):
 
     def note(self, info: Mapping[str, Any]) -> None:
         """A step's info, from above the wrappers. They may add keys, and not change the env's."""
+        if not math.isfinite(self._return):  # a mean that left it out would look sound
+            raise FloatingPointError(f"the env's rewards add up to {self._return}")
         self._info = {**info, **self._info}
         for key, value in scalars(self._info):
             if isinstance(value, int | float):
@@ -55,10 +57,8 @@ class Recorder(gymnasium.Wrapper):
     def finish(self, truncated: bool, notes: Mapping[str, Any]) -> Episode:
         success = bool(self._info["is_success"]) if "is_success" in self._info else None
         reason = self._info.get("outcome", "time_limit" if truncated else "terminated")
-        outcome, seconds = (
-            "success" if success else str(reason),
-            time.perf_counter() - self._started,
-        )
+        outcome = "success" if success else str(reason)
+        seconds = time.perf_counter() - self._started
         episode = _row(self.case, success, outcome, self.steps, self._return, seconds)
         figures = {**self._info, **derived_figures(self._info, notes)}
         for key, value in scalars(figures):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from envs.errors import UserError, check_integer
+from envs.storage import user_path
 from runners.cases import Key
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Run:
     """The folder of an evaluation, a training or a collection. See `docs/formats.md`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         try:
             header = json.loads((self.path / HEADER).read_bytes())
             version, self.config = header["format_version"], dict(header["config"])
@@ -30,7 +31,7 @@ class Run:
                 raise LookupError
         except (OSError, ValueError, LookupError, TypeError, RecursionError):
             raise UserError(
-                f"{self.path} is not a run: it has no readable {HEADER}. Name the --out of a command."
+                f"{self.path} is not a run: its {HEADER} is missing or damaged. Name a whole run."
             ) from None
         if version != FORMAT_VERSION:
             raise UserError(f"{self.path} has the newer format {version}. Upgrade physzoo.")

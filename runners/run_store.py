@@ -17,8 +17,8 @@ from typing import Any
 
 import filelock
 
-from envs.errors import UserError
-from envs.storage import remove_scratch, write_text
+from envs.errors import RunFailed, UserError
+from envs.storage import check_unused, remove_scratch, write_text
 from runners.run import EPISODES, FORMAT_VERSION, HEADER, SUMMARY, Run
 
 _LOCK = ".lock"
@@ -75,10 +75,11 @@ def open_run(path: Path, config: Mapping[str, Any], *, resume: bool) -> Iterator
             raise UserError(
                 f"Cannot resume {path}: {difference}. Restore that, or use another --out."
             )
-        remove_scratch(path)
+        if not new:
+            remove_scratch(path)
         try:
             yield run
-        except UserError:
+        except (UserError, RunFailed):
             if new:
                 _withdraw(path)
             raise
@@ -96,8 +97,8 @@ def _check_unused(path: Path, resume: bool) -> None:
     if (path / HEADER).exists():
         if not resume:
             raise UserError(f"{path} already holds a run. Add --resume, or choose another --out.")
-    elif path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir()):
-        raise UserError(f"{path} is not empty, and is not a run. Choose another --out.")
+    else:
+        check_unused(path)
 
 
 def _differences(

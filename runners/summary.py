@@ -58,14 +58,24 @@ class _Means:
 
 
 def summarize(
-    episodes: Iterable[Episode], scores: Sequence[str], labels: Iterable[str]
+    episodes: Iterable[Episode],
+    scores: Sequence[str],
+    labels: Iterable[str],
+    *,
+    repeated: bool = False,
 ) -> dict[str, Any]:
-    """`scores` and `labels` are keys that the env names: see `envs.benchmark`."""
+    """`scores` and `labels` are keys that the env names: see `envs.benchmark`.
+
+    Where cases are `repeated`, an interval is over their means, since repeats add no new scene.
+    """
+    scenes = defaultdict[Any, _Group](lambda: _Group(scores))
     whole, infos, diagnostics = _Group(scores), _Means(), _Means()
     outcomes, diagnosed, first_errors = Counter[str](), 0, dict[str, str]()
     groups = {key: defaultdict[Any, _Group](lambda: _Group(scores)) for key in ("fold", *labels)}
     for episode in episodes:
         whole.add(episode)
+        if repeated:
+            scenes[episode["fold"], episode["case"]].add(episode)
         outcomes[episode["outcome"]] += 1
         for key, own in groups.items():
             if episode.get(key) is not None:
@@ -78,6 +88,11 @@ def summarize(
             first_errors.setdefault(f"first_{key}", episode[key])
 
     summary, columns = whole.means(), whole.columns()
+    if repeated:
+        means = [scene.means() for scene in scenes.values()]
+        for name in (name for name, values in columns.items() if values):
+            known = [each.get(name) for each in means]
+            columns[name] = [v or 0.0 for v in known if v is not None or name != "mean_return"]
     summary["intervals"] = {
         name: _wilson(values) if name == "success_rate" else _normal(values)
         for name, values in columns.items()

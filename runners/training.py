@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -13,6 +12,7 @@ from agents.checkpoints import describe_spaces
 from envs.benchmark import Benchmark
 from envs.errors import UserError, check_integer
 from envs.progress import notify
+from envs.storage import user_path
 from envs.threads import thread_count
 from runners.agent_recipe import AgentRecipe, class_of
 from runners.cases import Cases
@@ -89,7 +89,7 @@ def train(
         **sources.digests(),
     }
     with (
-        open_run(Path(out).expanduser(), config, resume=resume) as run,
+        open_run(user_path(out), config, resume=resume) as run,
         Monitor(run.path, learner, description, validation, steps, eval_every) as monitor,
     ):
         if not monitor.restore():

@@ -54,10 +54,8 @@ class BehaviorCloning(NetworkAgent, BatchedAgent):
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        self._senses, self._box = (
-            Senses(self.observation_space),
-            check_bounded_box(self.action_space),
-        )
+        self._senses = Senses(self.observation_space)
+        self._box = check_bounded_box(self.action_space)
         shape = self._senses.picture_shape
         check_integer("frames", self.frames, 1, 16)
         check_integer("shift", self.shift, 0, min(shape[:2]) // 2 if shape else None)

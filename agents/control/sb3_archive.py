@@ -14,6 +14,7 @@ from agents.control.sb3_player import Sb3Player
 from agents.networks import find_device
 from envs.errors import UserError
 from envs.progress import notify
+from envs.storage import user_path
 
 
 class Archived(Sb3Player):
@@ -75,7 +76,7 @@ def _read_statistics(name: str | bool | None, model: Path) -> VecNormalize:
             "Name their file with --agent-kwargs normalizer=PATH, or give normalizer=false."
         )
     try:
-        statistics = pickle.loads(Path(name).expanduser().read_bytes())
+        statistics = pickle.loads(user_path(name).read_bytes())
         if not isinstance(statistics, VecNormalize):
             raise TypeError("it holds something else")
     except Exception as error:

@@ -59,10 +59,8 @@ def restore_training(model: Any, arrays: Arrays) -> None:
         buffer = model.replay_buffer
         for name, column in _columns(buffer):
             column[: len(arrays[name])] = arrays[name]
-        buffer.pos, buffer.full = (
-            int(arrays["replay_position"][0]),
-            bool(arrays["replay_position"][1]),
-        )
+        buffer.pos = int(arrays["replay_position"][0])
+        buffer.full = bool(arrays["replay_position"][1])
         # Episodes were cut here, and no return may run on into the next.
         cut = buffer.pos - 1, buffer.dones[buffer.pos - 1] == 0
         buffer.dones[cut] = buffer.timeouts[cut] = 1

@@ -9,7 +9,14 @@ import mujoco
 import numpy as np
 from gymnasium import spaces
 
-from envs.control import MAX_IMAGE_SIZE, VIDEO_SAMPLES, VIDEO_SIZE, checked_action, checked_state
+from envs.control import (
+    MAX_IMAGE_SIZE,
+    VIDEO_SAMPLES,
+    VIDEO_SIZE,
+    check_options,
+    checked_action,
+    checked_state,
+)
 from envs.errors import UserError, check_choice, check_integer
 from envs.manipulation.gl import GlRenderer
 from envs.manipulation.shapes import GOAL, Color, SceneShapes
@@ -103,8 +110,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        for key in options or {}:
-            check_choice("reset option", key, self.reset_options)
+        check_options(options, self.reset_options)
         self._begin(self.np_random, options or {})
         return self._observation(), {"is_success": False}
 

@@ -196,11 +196,9 @@ def _bowl(radius: float, staves: int) -> str:
     middle = radius + 0.005
     for stave in range(staves):
         angle = 2 * math.pi * stave / staves
-        x, y, width = (
-            math.cos(angle),
-            math.sin(angle),
-            (radius + 0.012) * math.tan(math.pi / staves),
-        )
+        x = math.cos(angle)
+        y = math.sin(angle)
+        width = (radius + 0.012) * math.tan(math.pi / staves)
         geoms.append(
             f'<geom type="box" size="0.002 {width} 0.017" pos="{middle * x} {middle * y} 0.016" '
             f'xyaxes="{x} {y} -0.4 {-y} {x} 0"/>'

@@ -19,7 +19,7 @@ from envs.phyre.engines import ENGINES, get_engine
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.simulation import outcomes
 from envs.progress import progress
-from envs.storage import atomic_path, home, remove_scratch, write_text
+from envs.storage import atomic_path, home, remove_scratch, user_path, write_text
 from envs.threads import thread_count
 
 FORMAT_VERSION = 1
@@ -123,7 +123,7 @@ def stored_tables() -> Iterator[tuple[str, str]]:
 
 def import_official(path: str | os.PathLike[str]) -> OutcomeTable:
     """Stores the official `simulation_cache.gz` as the `imported` table. Rows are never shortened."""
-    actions, rows = _read_official(Path(path).expanduser())
+    actions, rows = _read_official(user_path(path))
     tier = next(tier for tier, balls in BALLS_PER_TIER.items() if 3 * balls == actions.shape[1])
     _create(_root() / IMPORTED / tier)
     table = OutcomeTable(tier, IMPORTED)

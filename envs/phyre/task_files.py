@@ -4,11 +4,11 @@ import dataclasses
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from envs.errors import UserError, check_choice
 from envs.phyre.task import Body, Task
+from envs.storage import user_path
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
@@ -17,7 +17,7 @@ _BODY_KEYS = [field.name for field in dataclasses.fields(Body)]
 
 def read_task(path: str | os.PathLike[str]) -> Task:
     """A task from a JSON file. Its id defaults to the file's name."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UserError(f"It is over the limit of {MAX_FILE_BYTES:,} bytes.")

@@ -47,10 +47,8 @@ class Cup:
 
     def follow(self, poses: np.ndarray) -> None:
         """Takes a tick to reach each pose after the first, which is its present one."""
-        shifts, moves = (
-            np.diff(_placed(self._centers, poses), axis=0),
-            self._world.no_moves(len(poses) - 1),
-        )
+        shifts = np.diff(_placed(self._centers, poses), axis=0)
+        moves = self._world.no_moves(len(poses) - 1)
         moves[:, self.rows, 0], moves[:, self.rows, 1] = shifts.real, shifts.imag
         moves[:, self.rows, 5] = -np.diff(poses[:, 2:], axis=0)
         self._world.advance(moves)

@@ -9,7 +9,14 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from envs.control import MAX_IMAGE_SIZE, VIDEO_SAMPLES, VIDEO_SIZE, checked_action, checked_state
+from envs.control import (
+    MAX_IMAGE_SIZE,
+    VIDEO_SAMPLES,
+    VIDEO_SIZE,
+    check_options,
+    checked_action,
+    checked_state,
+)
 from envs.errors import UserError, check_choice, check_integer
 from envs.soft.kernel.layout import TICK
 from envs.soft.picture import Palette, Picture
@@ -83,8 +90,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        for key in options or {}:
-            check_choice("reset option", key, ["variation"])
+        check_options(options, ["variation"])
         drawn = 10 * self.np_random.integers(10**8) + self.np_random.choice(SPLITS[self._split])
         variation = (options or {}).get("variation", int(drawn))
         check_integer("variation", variation, 0)

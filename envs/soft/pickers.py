@@ -65,6 +65,12 @@ class Pickers:
         """From the next tick on."""
         self._field("reach")[:] = np.multiply(self.reach, gripping)
 
+    def let_go(self, picker: int) -> None:
+        """At once."""
+        if (particle := self.held[picker]) is not None:
+            self._world.inverse_masses[particle] = self._field("held_inverse_mass")[picker]
+        self._field("held")[picker], self._field("reach")[picker] = EMPTY, 0
+
     def moves(self, shifts: np.ndarray, ticks: int) -> np.ndarray:
         moves = self._world.no_moves(ticks)
         moves[:, self._rows, :3] = shifts

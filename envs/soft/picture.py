@@ -78,10 +78,8 @@ def solids(records: np.ndarray, palette: Palette, show_pickers: bool) -> np.ndar
     colors = np.where(is_ball[:, None], palette["picker"], palette["cup"])
     shapes = boxes(records["position"], records["half_sides"] + records["radius"][:, None], colors)
     shapes["rotation"] = (Z_UP @ records["rotation"].reshape(-1, 3, 3)).reshape(-1, 9)
-    shapes["kind"], shapes["opacity"] = (
-        np.where(is_ball, ELLIPSOID, BOX),
-        np.where(is_ball, 1, _GLASS),
-    )
+    shapes["kind"] = np.where(is_ball, ELLIPSOID, BOX)
+    shapes["opacity"] = np.where(is_ball, 1, _GLASS)
     return shapes
 
 

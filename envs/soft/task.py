@@ -56,6 +56,13 @@ class Task:
     def most_particles(cls, coarse: bool) -> int:
         raise NotImplementedError
 
+    def goal_points(self, key: str, own: np.ndarray) -> np.ndarray:
+        """Those under `key` in the config, if it has one for each particle. It then holds them."""
+        given = np.asarray(self.config.get(key, ()), float)
+        fits = given.ndim == 2 and len(given) == len(own) and np.isfinite(given).all()
+        self.config[key] = given[:, :3] if fits and given.shape[1] >= 3 else own
+        return self.config[key]
+
     def prepare(self, random: np.random.Generator) -> None:
         """Brings the particles to where an episode starts."""
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from envs.soft.kernel.layout import ALWAYS, EMPTY, MATERIAL, SOLID, Particles, Springs, new_scratch
 from envs.soft.kernel.stepping import advance
 
+LARGEST = 1e9  # of any number in a state
 _FAR = 1e6  # m; the bounds of a solid that has none
 _SETTLING_TICKS, _SETTLED_SPEED = 10, 5e-4  # between looks, and a mean in m/s
 
@@ -114,10 +115,19 @@ class World:
             start += len(numbers)
 
     def could_be(self, state: np.ndarray) -> bool:
-        """Whether a state of the right size names only particles that exist."""
-        held = state[len(state) - len(self._changing()[-1]) :].copy().view(SOLID)["held"]
-        return bool(((held >= EMPTY) & (held < len(self.inverse_masses))).all())
+        """Whether the solver can go on from a state of the right size."""
+        count = len(self.inverse_masses)
+        weights, solids = np.split(state[1 + 6 * count :], [count])
+        return bool((abs(state) < LARGEST).all()) and is_sound(weights, solids.copy().view(SOLID))
 
     def _changing(self) -> list[np.ndarray]:
         position, velocity, inverse_mass, _ = self._particles
         return [position.ravel(), velocity.ravel(), inverse_mass, self.solids.view(np.float64)]
+
+
+def is_sound(inverse_masses: np.ndarray, solids: np.ndarray) -> bool:
+    """No mass is negative, and pickers hold only particles that exist."""
+    holds = (solids["held"] >= EMPTY) & (solids["held"] < len(inverse_masses))
+    return bool(
+        (inverse_masses >= 0).all() and (solids["held_inverse_mass"] >= 0).all() and holds.all()
+    )

@@ -57,7 +57,8 @@ class Entry:
     @property
     def marks(self) -> list[str]:
         own = [mark for mark in MARKS if self.run.config.get("marks", {}).get(mark)]
-        return own if self.run.finished else [*own, "unfinished"]
+        whole = self.run.finished and self.run.summary.get("episodes") == len(self.episodes)
+        return own if whole else [*own, "unfinished"]
 
 
 def open_entries(paths: Sequence[Path], names: Sequence[str]) -> tuple[list[Entry], dict[str, Run]]:

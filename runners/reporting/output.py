@@ -12,12 +12,13 @@ from rich.text import Text
 
 from envs.errors import UserError, check_integer
 from envs.progress import notify
-from envs.storage import check_unused, write_text
-from runners.cases import MAX_NAME
+from envs.storage import check_unused, user_path, write_text
 from runners.reporting import tables as tabulating
 from runners.reporting.entries import Entry, open_entries
 from runners.reporting.tables import Table
 from runners.reporting.text_formats import as_csv, as_latex, as_markdown, rrlfd_logs
+
+_MAX_STEM = 50  # characters, of up to four bytes each
 
 
 def report(
@@ -32,12 +33,10 @@ def report(
     if rrlfd and out is None:
         raise UserError("--rrlfd needs a folder for its files. Add --out.")
     if out is not None:
-        check_unused(out := out.expanduser())
+        check_unused(out := user_path(out))
     entries, curves = open_entries(runs, names)
-    tables, cautions = (
-        tabulating.tables_of(entries, curves, seed),
-        list(tabulating.cautions(entries)),
-    )
+    tables = tabulating.tables_of(entries, curves, seed)
+    cautions = list(tabulating.cautions(entries))
     if not tables:
         raise UserError("These runs have logged nothing yet. Let them run.")
     texts = {"markdown": as_markdown(tables, cautions), "latex": as_latex(tables, cautions)}
@@ -82,7 +81,7 @@ def _show(tables: Sequence[Table], cautions: Sequence[str]) -> None:
 
 def _stems(entries: Sequence[Entry]) -> list[str]:
     stems = [
-        re.sub(r"[^\w-]+", "-", entry.name)[:MAX_NAME].strip("-") or "run" for entry in entries
+        re.sub(r"[^\w-]+", "-", entry.name)[:_MAX_STEM].strip("-") or "run" for entry in entries
     ]
     if len({stem.lower() for stem in stems}) == len(stems):
         return stems

@@ -57,7 +57,11 @@ def _successes(entries: Sequence[Entry]) -> Iterator[Picture]:
     for env, own in _by_env(
         [entry for entry in entries if "success_rate" in entry.figures]
     ).items():
-        unit = "attempts" if all("attempts" in entry.episodes for entry in own) else "steps"
+        unit = (
+            "attempts"
+            if all("attempts" in e.episodes.select_dtypes("number") for e in own)
+            else "steps"
+        )
         if unit == "steps" and all(entry.episodes["steps"].nunique() == 1 for entry in own):
             continue  # every episode runs to its limit, so its length tells nothing
         most = max(entry.episodes[unit].max() for entry in own)

@@ -45,6 +45,9 @@ def cautions(entries: Sequence[Entry]) -> Iterator[str]:
                 f"Different cases: {other.name} ({len(other.keys):,}) and {first.name} "
                 f"({len(first.keys):,}) share {shared:,}, so their means do not compare."
             )
+        for key in ("wrappers", "stop_if_stuck", "timeout"):
+            if (other.run.config.get(key) or None) != (first.run.config.get(key) or None):
+                yield f"Different protocols: {other.name} and {first.name} differ in {key}."
         for key in ("env_kwargs", "provenance"):
             own, theirs = (each.run.config.get(key, {}) for each in (other, first))
             keywords = [n for n in own | theirs if n not in first.run.config.get("incidental", ())]
@@ -115,14 +118,10 @@ def _details(entries: Sequence[Entry]) -> Table:
     numbers, texts = [], []
     for entry in entries:
         frame = entry.episodes
-        outcomes, timed = (
-            frame["outcome"].value_counts(normalize=True),
-            frame[frame["seconds"].notna()],
-        )
-        seconds, per_step = (
-            timed["seconds"].mean(),
-            timed["seconds"].sum() / max(timed["steps"].sum(), 1),
-        )
+        outcomes = frame["outcome"].value_counts(normalize=True)
+        timed = frame[frame["seconds"].notna()]
+        seconds = timed["seconds"].mean()
+        per_step = timed["seconds"].sum() / max(timed["steps"].sum(), 1)
         row = {"run": entry.name, "seconds_per_episode": seconds, "seconds_per_step": per_step}
         text = {
             "Run": _marked(entry),

@@ -120,11 +120,9 @@ class ActionSimulator:
         stride: int = DEFAULT_STRIDE,
         stable: bool = False,
     ) -> Simulation:
-        task, engine, batch = (
-            self._puzzles[task_index],
-            get_engine(self._engine),
-            as_batch([action]),
-        )
+        task = self._puzzles[task_index]
+        engine = get_engine(self._engine)
+        batch = as_batch([action])
         if batch.shape[1] != self.action_space_dim:
             raise UserError(
                 f"A {self.tier} action has {self.action_space_dim} numbers: {action!r}."

@@ -8,12 +8,12 @@ from envs.errors import UserError, check_choice
 from envs.soft.cameras import Viewpoint
 from envs.soft.picture import Drawing, Palette
 from envs.soft.task import Rig, Task
-from envs.soft.tasks.cloth import ClothTask
+from envs.soft.tasks.cloth import FULL_SPACING, ClothTask
 from envs.soft.tasks.rope import RopeTask
-from pyflex._scene import Scene, numbers
+from pyflex._scene import Scene, checked_camera, numbers
 
 _CLOTH, _ROPE = 0, 2
-_LEAST_PARAMETERS = {_CLOTH: 17, _ROPE: 17}
+_LEAST_PARAMETERS = 17
 
 
 def init(headless: bool = True, render: bool = True, width: int = 720, height: int = 720) -> None:
@@ -28,19 +28,21 @@ def set_scene(scene: int, params: Any, thread: int = 0, *robot: Any) -> None:
     """A cloth (0) or a rope (2), which lies centred on the floor."""
     if scene == 1:
         raise UserError("Water comes only in its cup. Reset a water env, and use pyflex on that.")
-    check_choice("scene", scene, _LEAST_PARAMETERS)
+    check_choice("scene", scene, (_CLOTH, _ROPE))
     values = numbers("parameters", params, 1, np.size(params))[0].tolist()
-    if len(values) < _LEAST_PARAMETERS[scene]:
-        raise UserError(f"Scene {scene} takes at least {_LEAST_PARAMETERS[scene]} parameters.")
+    if len(values) < _LEAST_PARAMETERS:
+        raise UserError(f"Scene {scene} takes at least {_LEAST_PARAMETERS} parameters.")
     task: Task
     if scene == _CLOTH:
         config = {"ClothSize": [int(side) for side in values[3:5]], "ClothStiff": values[5:8]}
-        task = ClothTask(config | {"flip_mesh": any(values[18:19])}, Rig("picker", 1))
+        task = ClothTask(
+            config | {"flip_mesh": any(values[18:19]), "spacing": FULL_SPACING}, Rig("picker", 1)
+        )
     else:
         keys = ("stretchstiffness", "bendingstiffness", "radius")
         config = dict(zip(keys, values[3:6], strict=True)) | {"segment": int(values[6])}
         task = RopeTask(config, Rig("picker", 1))
-    Scene(task, _camera(values[9:17]), Palette())
+    Scene(task, _camera(values[9:17]), Palette()).is_free = True
 
 
 def step(update_params: Any = None, capture: int = 0, path: Any = None, render: int = 0) -> None:
@@ -130,15 +132,16 @@ def get_camera_params() -> np.ndarray:
 
 
 def _camera(values: list[float]) -> dict[str, Any]:
-    return Viewpoint(tuple(values[:3]), *values[3:5]).params(int(values[6]), int(values[7]))
+    viewpoint = Viewpoint(tuple(values[:3]), *values[3:5])
+    return checked_camera(viewpoint.params(int(values[6]), int(values[7])))
 
 
 def _add_solid(position: Any, quaternion: Any, half_sides: Any, radius: float) -> None:
     scene = Scene.active()
     parts = np.concatenate([np.ravel(part) for part in (position, quaternion, half_sides, radius)])
     values = numbers("shape's position, quaternion and size", parts, 1, 11)[0]
-    if not values[3:7].any():
-        raise UserError("A shape's quaternion is all zeros. Upright is (0, 0, 0, 1).")
+    if not values[3:7].any() or (values[7:] < 0).any():
+        raise UserError("A shape needs a size of 0 or more, and a quaternion such as (0, 0, 0, 1).")
     scene.place(scene.world.add_solid(values[:3], values[7:10], values[10]), values[:7])
 
 

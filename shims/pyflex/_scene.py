@@ -12,6 +12,7 @@ from envs.errors import UserError, check_integer
 from envs.soft.cameras import Viewpoint
 from envs.soft.picture import Drawing, Palette, Picture
 from envs.soft.task import Task
+from envs.soft.world import LARGEST
 
 _LARGEST_IMAGE = 4 * MAX_IMAGE_SIZE
 
@@ -22,7 +23,8 @@ class Scene:
     def __init__(
         self, task: Task, camera: Mapping[str, Any], palette: Palette, show_pickers: bool = True
     ) -> None:
-        self.task, self.world, self.camera = task, task.world, dict(camera)
+        self.task, self.world, self.camera = task, task.world, checked_camera(camera)
+        self.is_free = False  # made by `set_scene`, and waiting for an env to take it
         self.palette, self.show_pickers = palette, show_pickers
         self.phases = np.zeros(len(self.world.positions), np.int32)
         self.next_moves: dict[int, np.ndarray] = {}  # by solid, for the next tick
@@ -45,7 +47,7 @@ class Scene:
             self.place(index, before)
         for index, shift in self.next_moves.items():
             moves[0, index, :3] += shift
-        self._came_from, self.next_moves = {}, {}
+        self.forget_moves()
         self.world.advance(moves)
 
     def poses(self) -> np.ndarray:
@@ -57,13 +59,9 @@ class Scene:
         return np.hstack([solids["position"], turns])
 
     def place(self, index: int, pose: np.ndarray) -> None:
-        if not np.any(pose[3:]):
-            raise UserError("A shape's quaternion is all zeros. Upright is (0, 0, 0, 1).")
         solid = self.world.solids[index]
-        solid["position"], solid["rotation"] = (
-            pose[:3],
-            Rotation.from_quat(pose[3:]).as_matrix().ravel(),
-        )
+        solid["position"] = pose[:3]
+        solid["rotation"] = Rotation.from_quat(pose[3:]).as_matrix().ravel()
 
     def shape_states(self) -> np.ndarray:
         now = self.poses()
@@ -73,7 +71,7 @@ class Scene:
 
     def set_shape_states(self, states: Any) -> None:
         """Rows that are as they were are left alone, and so keep their float64 precision."""
-        rows = numbers("shape states", states, len(self.world.solids), 14)
+        rows = checked_shapes(states, len(self.world.solids))
         for index in np.flatnonzero((rows != self.shape_states()).any(1)).tolist():
             now, before = rows[index, [0, 1, 2, 6, 7, 8, 9]], rows[index, [3, 4, 5, 10, 11, 12, 13]]
             self.place(index, now)
@@ -85,13 +83,32 @@ class Scene:
         self._came_from, self.next_moves = {}, {}
 
     def picture(self, width: int, height: int, samples: int = 1, floor: bool = True) -> Picture:
-        for side in (width, height):
-            check_integer("A side of an image", side, 1, _LARGEST_IMAGE)
         color = self.palette["floor"] if floor else None
         return _picture(Viewpoint.of(self.camera), width, height, color, samples)
 
     def drawing(self) -> Drawing:
         return self.task.drawing(self.palette, self.show_pickers)
+
+
+def check_image_size(width: Any, height: Any) -> None:
+    for side in (width, height):
+        check_integer("A side of an image", side, 1, _LARGEST_IMAGE)
+
+
+def checked_camera(params: Any) -> dict[str, Any]:
+    if not isinstance(params, Mapping) or {"pos", "angle", "width", "height"} - set(params):
+        raise UserError(f"A camera is a dict of pos, angle, width and height, not {params!r}.")
+    for key in ("pos", "angle"):
+        numbers(f"camera's {key} values", params[key], 1, 3)
+    check_image_size(params["width"], params["height"])
+    return dict(params)
+
+
+def checked_shapes(states: Any, count: int) -> np.ndarray:
+    rows = numbers("shape states", states, count, 14)
+    if not rows[:, 6:10].any(1).all():
+        raise UserError("A shape's quaternion is all zeros. Upright is (0, 0, 0, 1).")
+    return rows
 
 
 def numbers(what: str, given: Any, rows: int, columns: int) -> np.ndarray:
@@ -103,7 +120,7 @@ def numbers(what: str, given: Any, rows: int, columns: int) -> np.ndarray:
             f"This scene's {what} are {rows:,} times {columns} numbers. These are not, so they may "
             "be from another scene. Set the scene from their config first."
         ) from None
-    if not (np.abs(table) < 1e9).all():
+    if not (np.abs(table) < LARGEST).all():
         raise UserError(f"The {what} must be finite numbers.")
     return table
 

@@ -74,10 +74,8 @@ def test_a_mistake_gets_one_line_status_2_and_no_folder(command, tmp_path, argum
 def test_a_stopped_run_resumes(command, tmp_path, how, status):
     arguments = ("eval", "--env", COUNTDOWN, "--agent", "random", "--episodes", 60, "--out", "run")
     arguments += ("--env-kwargs", "pause=0.01")
-    process, log = (
-        command(*arguments, "--workers", 2, wait=False),
-        tmp_path / "run" / "episodes.jsonl",
-    )
+    process = command(*arguments, "--workers", 2, wait=False)
+    log = tmp_path / "run" / "episodes.jsonl"
     while process.poll() is None and not (log.exists() and log.stat().st_size):
         time.sleep(0.01)
     process.send_signal(how)

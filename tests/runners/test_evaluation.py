@@ -95,7 +95,7 @@ def test_a_run_is_never_overwritten(tmp_path):
         evaluate(COUNTDOWN, "random", episodes=2, out="run")
     with pytest.raises(UserError, match="seed was 0 and is now 1"):
         evaluate(COUNTDOWN, "random", episodes=2, seed=1, out="run", resume=True)
-    with pytest.raises(UserError, match="not empty"):
+    with pytest.raises(UserError, match="in use"):
         evaluate(COUNTDOWN, "random", out=tmp_path, resume=True)
     with filelock.FileLock("run/.lock"), pytest.raises(UserError, match="Another process"):
         evaluate(COUNTDOWN, "random", episodes=2, out="run", resume=True)
@@ -148,7 +148,7 @@ def test_a_broken_agent_stops_the_run_early_and_can_be_mended(tmp_path):
         "agent_kwargs": {"how": "raise", "on": 1, "flag": str(tmp_path / "mended")},
         "out": "run",
     }
-    with pytest.raises(RunFailed, match=r"first 10 .* KeyError: 'oops' \(toys.py"):
+    with pytest.raises(RunFailed, match=r"first 10 failed: KeyError: 'oops' \(toys.py"):
         evaluate(COUNTDOWN, Trouble, **options)
     (tmp_path / "mended").touch()
     assert "error" not in evaluate(COUNTDOWN, Trouble, resume=True, **options).summary["outcomes"]

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 
 import gymnasium
 import numpy as np
@@ -18,7 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from agents.control.sb3 import Sac
 from envs import UserError
 from runners import Run, evaluate
-from runners.cases import Cases
+from runners.cases import Case, Cases
 from runners.ledger import Ledger
 from runners.metrics import rotation_error, spl
 from runners.recording import failed_episode
@@ -128,6 +129,33 @@ def test_the_rotation_error_is_the_least_angle_to_a_symmetric_pose(seed, angle):
     assert rotation_error(turned, target.as_matrix(), [half_turn]) == pytest.approx(
         min(angle, 180 - angle), abs=1e-5
     )
+
+
+def test_repeats_of_a_scene_do_not_narrow_its_interval():
+    once, often = (evaluate(COUNTDOWN, "random", episodes=6, repeats=n).summary for n in (1, 20))
+    assert often["intervals"]["success_rate"] == pytest.approx(once["intervals"]["success_rate"])
+
+
+def test_quick_errors_do_not_stop_a_run_whose_first_case_is_slow():
+    first = evaluate(COUNTDOWN, "random", episodes=1).episodes[0]["seed"]
+
+    class Mixed:
+        def reset(self, *, seed, info):
+            assert seed == Case(None, 0, 0, first).agent_seed
+            time.sleep(1)
+
+        def act(self, observation):
+            return np.ones(1)
+
+    assert evaluate(COUNTDOWN, Mixed, episodes=30, workers=2).summary["outcomes"]["error"] == 29
+
+
+def test_a_reward_that_is_not_finite_is_an_error():
+    class Wild:
+        def act(self, observation):
+            return np.array([-np.inf if observation == 9 else 1])
+
+    assert "add up to -inf" in evaluate(COUNTDOWN, Wild, episodes=8).summary["first_error"]
 
 
 def test_spl():

@@ -131,6 +131,10 @@ def test_every_checkpoint_is_evaluated_at_its_step_as_it_is_written():
     )
     with pytest.raises(UserError, match="episodes was 3"):
         evaluate(COUNTDOWN, Climber, episodes=4, **again)
+    train(COUNTDOWN, Climber, steps=7, eval_episodes=1, out="other")
+    with pytest.raises(UserError, match="other checkpoints"):
+        evaluate(COUNTDOWN, Climber, episodes=3, **again | {"checkpoint": "other"})
+    assert len(followed.summary["checkpoints"]) == 3
 
 
 def test_a_folder_of_sb3_checkpoints_brings_each_its_own_statistics():

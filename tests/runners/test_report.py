@@ -27,10 +27,8 @@ def printed(capsys, *runs, names=(), format="table", out=None, rrlfd=False):
 
 def test_phyre_runs_are_compared_in_every_format(capsys):
     options = {"fold": "0-1", "episodes": 8, "env_kwargs": {"max_attempts": 10}}
-    sweep, oracle = (
-        evaluate(BALL, "sweep", failure_videos=1, **options),
-        evaluate(BALL, "oracle", **options),
-    )
+    sweep = evaluate(BALL, "sweep", failure_videos=1, **options)
+    oracle = evaluate(BALL, "oracle", **options)
     text = printed(capsys, sweep, oracle, out="report")
     mean, spread = sweep.summary["auccess"], sweep.summary["std_over_folds"]["auccess"]
     assert f"{100 * mean:.1f} ± {100 * spread:.1f}" in text
@@ -102,10 +100,8 @@ def test_predictions_learning_curves_and_rrlfds_logs(capsys):
     run = evaluate(COUNTDOWN, Guesses, episodes=30, env_kwargs={"max_episode_steps": 8})
     training = train(COUNTDOWN, Climber, steps=4, eval_every=2, eval_episodes=2, out="train")
     printed(capsys, run, training, names=["p", "t"], out="report", rrlfd=True)
-    lengths, details = (
-        run.episodes_frame()["extra.length"],
-        pd.read_csv("report/details.csv").iloc[0],
-    )
+    lengths = run.episodes_frame()["extra.length"]
+    details = pd.read_csv("report/details.csv").iloc[0]
     assert details["true_positive_rate"] == pytest.approx((lengths[lengths % 2 == 0] > 4).mean())
     assert details["false_positive_rate"] == pytest.approx((lengths[lengths % 2 == 1] > 4).mean())
     assert "learning" in Path("report/report.html").read_text()

@@ -30,10 +30,8 @@ def test_the_random_agent_gets_its_published_score():
     simulator = phyre.initialize_simulator(
         tasks, phyre.eval_setup_to_action_tier("ball_cross_template")
     )
-    evaluator, actions = (
-        phyre.Evaluator(tasks),
-        simulator.build_discrete_action_space(1000, seed=42),
-    )
+    evaluator = phyre.Evaluator(tasks)
+    actions = simulator.build_discrete_action_space(1000, seed=42)
     for index in range(len(tasks)):
         for action in actions:
             status = simulator.simulate_action(index, action, need_images=False).status

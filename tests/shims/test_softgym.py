@@ -177,6 +177,63 @@ def test_depth_images_lead_back_to_the_cloth():
     assert get_rotation_matrix(np.pi / 2, [0, 0, 2]) @ [1, 0, 0, 1] == pytest.approx([0, 1, 0, 1])
 
 
+def test_a_subclass_may_make_its_own_variations_and_scenes():
+    class Own(SOFTGYM_ENVS["ClothFold"]):
+        def generate_env_variation(self, num_variations=1):
+            self.set_scene(config := self.get_default_config() | {"ClothSize": [10, 10]})
+            return [config], [self.get_state()]
+
+        def set_scene(self, config, state=None):
+            pyflex.set_scene(
+                0, [0, 0, 0, *config["ClothSize"], 0.8, 1, 0.9, 2, 0, 1, 1, 0, -1, 0, 9, 9], 0
+            )
+            if state is not None:
+                self.set_state(state)
+
+        def _reset(self):
+            self.action_tool.reset([0, 0.2, 0])
+            return self._get_obs()
+
+    env = Own("key_point", "picker")
+    env.reset()
+    assert env.step(np.zeros(8))[3]["normalized_performance"] == pytest.approx(0, abs=1e-3)
+    assert (pyflex.get_n_particles(), pyflex.get_n_shapes()) == (100, 2)
+
+
+def test_what_a_script_changes_lasts_through_resets_and_copies():
+    env = make("ClothDrop", observation_mode="key_point", deterministic=True)
+    env.cached_configs[0]["target_pos"] += 1
+    env.update_camera("top", {"pos": [0, 2, 0], "angle": [0, -1.57, 0], "width": 20, "height": 10})
+    env.action_tool.picker_high[1] = 1.0
+    env = copy.deepcopy(env)
+    env.reset()
+    for _ in range(4):
+        reward = env.step([0, 0.01, 0, 1] * 2)[1]
+    assert (env.render().shape, reward < -1) == ((10, 20, 3), True)
+    assert env.action_tool.get_picker_pos()[:, 1] == pytest.approx(0.95)
+    env.action_tool.picked_particles[0] = None
+    assert [each is None for each in env.action_tool.picked_particles] == [True, False]
+    env.set_scene(env.get_current_config(), env.get_state())
+    assert env.step(np.zeros(8))[0].shape == (18,)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"camera_params": 3},
+        {"camera_params": {"default_camera": {}}},
+        {"target_amount": np.nan},
+        {"glass": {"height": 0.2, "border": 0.04, "poured_height": 0}},
+        {"fluid": None},
+    ],
+)
+def test_a_bad_config_leaves_the_env_usable(change):
+    (env := make("PourWaterAmount")).reset()
+    with pytest.raises(ValueError, match=r"must be|dict of|config"):
+        env.reset(config=env.get_current_config() | change)
+    assert np.isfinite(env.step(np.zeros(3))[1])
+
+
 def test_recordings_and_grids(tmp_path):
     env = make("ClothFoldPPP")
     env.start_record()

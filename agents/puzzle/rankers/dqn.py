@@ -57,10 +57,8 @@ class Network(nn.Module):
 
     def __init__(self, size: Size, action_size: int) -> None:
         super().__init__()
-        widths, self._full = (
-            [size.stages[0][0]] + [width for width, _ in size.stages],
-            size.pooling**2,
-        )
+        widths = [size.stages[0][0]] + [width for width, _ in size.stages]
+        self._full = size.pooling**2
         if size.pooling == 1:
             stem = [_convolution(len(_REDS), widths[0], 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
         else:

@@ -55,10 +55,8 @@ def _areas(outlines: np.ndarray) -> np.ndarray:
 
 
 def _tokens(scene: Scene, bodies: np.ndarray) -> np.ndarray:
-    corners, radii = (
-        scene.outlines[:, 0:-1:2] + 1j * scene.outlines[:, 1:-1:2],
-        scene.outlines[:, -1],
-    )
+    corners = scene.outlines[:, 0:-1:2] + 1j * scene.outlines[:, 1:-1:2]
+    radii = scene.outlines[:, -1]
     centers = corners.mean(1)
     spokes = (corners - centers[:, None]) / _UNIT
     axis = (spokes**2).mean(1)  # twice the angle of the long side, whichever end comes first

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from envs.errors import UserError
 from envs.progress import notify
-from envs.storage import home
+from envs.storage import home, user_path
 
 VERSION = "0.2.2"
 SETTING = "PHYSZOO_PHYRE_WHEEL"
@@ -25,7 +25,7 @@ _DOWNLOAD_TIMEOUT = 600  # seconds
 def official_wheel() -> Path:
     """The checked wheel: the one that `$PHYSZOO_PHYRE_WHEEL` names, or else a download."""
     if named := os.environ.get(SETTING):
-        path = Path(named).expanduser()
+        path = user_path(named)
         if not path.is_file():
             raise UserError(
                 f"{SETTING} names {path}, which is not a file. Get it with: {_DOWNLOAD}"

@@ -11,7 +11,7 @@ import filelock
 from envs.errors import UserError
 from envs.phyre.data.wheel import FILE_NAME, official_wheel
 from envs.progress import notify
-from envs.storage import home
+from envs.storage import home, user_path
 
 SETTING = "PHYSZOO_PHYRE_PYTHON"
 SETUP_COMMAND = "python -m runners.official"
@@ -61,7 +61,7 @@ def _installed() -> bool:
 
 
 def _python39(named: str | None) -> str:
-    pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
+    pyenv = user_path(os.environ.get("PYENV_ROOT", "~/.pyenv"))
     candidates = (
         [named] if named else ["python3.9", *map(str, pyenv.glob("versions/3.9*/bin/python"))]
     )

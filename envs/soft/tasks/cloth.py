@@ -29,10 +29,8 @@ class ClothTask(PickingTask):
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)
-        (self.columns, self.rows), spacing = (
-            config["ClothSize"],
-            config.get("spacing", FULL_SPACING),
-        )
+        self.columns, self.rows = config["ClothSize"]
+        spacing = config.get("spacing", FULL_SPACING)
         check_integer("A side of ClothSize", self.columns, 3, MAX_PARTICLES // 3)
         check_integer("A side of ClothSize", self.rows, 3, MAX_PARTICLES // self.columns)
         check_number("spacing", spacing, 0.002, 0.1)

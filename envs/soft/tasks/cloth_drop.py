@@ -15,8 +15,9 @@ class ClothDrop(HangingTask):
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)
-        self.target = self.config["target_pos"] = self.world.positions.copy()
-        self.target[:, 0] -= self.target[0, 0]
+        flat = self.world.positions.copy()
+        flat[:, 0] -= flat[0, 0]
+        self.target = self.goal_points("target_pos", flat)
 
     def measure(self) -> dict[str, float]:
         return {"performance": -np.linalg.norm(self.world.positions - self.target, axis=1).mean()}

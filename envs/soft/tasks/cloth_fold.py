@@ -24,10 +24,8 @@ class ClothFold(ClothTask):
 
     def begin(self) -> None:
         half = self.columns // 2
-        self.movers, self.partners = (
-            self.grid[:, :half].ravel(),
-            self.grid[:, ::-1][:, :half].ravel(),
-        )
+        self.movers = self.grid[:, :half].ravel()
+        self.partners = self.grid[:, ::-1][:, :half].ravel()
         self.homes = self.world.positions[self.partners]
         super().begin()
 

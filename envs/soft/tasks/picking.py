@@ -21,7 +21,6 @@ class PickingTask(Task):
     particle_radius: ClassVar[float]  # SoftGym's, which adds to the reach of a grip
     half_workspace: ClassVar[tuple[float, float]]  # in x and z, around where the pickers start
     ceiling: ClassVar[float]
-    aspect = 1.0  # of the image whose pixels are actions
 
     @classmethod
     def action_bounds(cls, rig: Rig) -> pickers.Bounds:
@@ -47,11 +46,15 @@ class PickingTask(Task):
         return np.array([x, height, z])
 
     def begin(self) -> None:
+        if not hasattr(self, "pickers"):
+            self.place_pickers()
+        super().begin()
+
+    def place_pickers(self) -> None:
         radius = self.rig.picker_radius or self.picker_radius
         reach = self.rig.picker_threshold + radius + self.particle_radius
         self.pickers = pickers.Pickers(self.world, self.picker_starts(radius), radius, reach)
         self.pickers.confine(*self.workspace())
-        super().begin()
 
     def act(self, action: np.ndarray) -> None:
         if self.rig.mode == "picker":
@@ -59,7 +62,7 @@ class PickingTask(Task):
         elif self.rig.mode == "pickerpickplace":
             self.pickers.go_to(action)
         else:
-            point = self.camera.point_at(action[0], action[1], self.particle_radius, self.aspect)
+            point = self.camera.point_at(action[0], action[1], self.particle_radius)
             self.pickers.pick_and_place(point, action[2:])
 
     def info(self) -> dict[str, float]:

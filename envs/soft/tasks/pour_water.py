@@ -36,10 +36,8 @@ class PourWater(WaterTask):
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
         config = super().draw_config(random, coarse)
         fluid, glass = config["fluid"], config["glass"]
-        spacing, narrow = (
-            fluid["radius"] * fluid["rest_dis_coef"],
-            min(fluid["dim_x"], fluid["dim_z"]),
-        )
+        spacing = fluid["radius"] * fluid["rest_dis_coef"]
+        narrow = min(fluid["dim_x"], fluid["dim_z"])
         distance = random.uniform(0.05, 0.09) * narrow + (fluid["dim_x"] + 4) * spacing / 2
         touching = fluid["dim_x"] * spacing + (cls.clearance + _TARGET_CLEARANCE) / 2
         touching += glass["border"] + _TARGET_BORDER

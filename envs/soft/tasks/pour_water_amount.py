@@ -1,14 +1,22 @@
 """Pour a given share of the water, up to a line on the other cup."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
+from envs.errors import check_number
 from envs.soft import picture
-from envs.soft.task import Config
+from envs.soft.task import Config, Rig
 from envs.soft.tasks.pour_water import PourWater
 
 
 class PourWaterAmount(PourWater):
     success, best = 0.85, 0.0
+
+    def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
+        check_number("target_amount", config["target_amount"], 0, 1)
+        super().__init__(config, rig)
 
     @classmethod
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:

@@ -38,8 +38,8 @@ class RopeConfiguration(RopeTask):
         along = np.append(0, abs(np.diff(stroke)).cumsum())
         points = np.interp(np.linspace(0, along[-1], count), along, stroke)
         points = (points - points.mean()) * self.world.spacing * (count - 1) / along[-1]
-        self.goal = np.stack([points.real, np.full(count, self.world.gap), -points.imag], 1)
-        self.config["goal_character_pos"] = self.goal
+        own = np.stack([points.real, np.full(count, self.world.gap), -points.imag], 1)
+        self.goal = self.goal_points("goal_character_pos", own)
 
     @classmethod
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:

@@ -7,6 +7,7 @@ import numpy as np
 from envs.soft.tasks.rope import RopeTask
 
 _MOST_AT_START = 0.7  # of its length between its ends, or there would be nothing to gain
+_MOST_TUGS = 50  # a stiff rope may never bend so far
 
 
 class RopeFlatten(RopeTask):
@@ -18,7 +19,9 @@ class RopeFlatten(RopeTask):
 
     def prepare(self, random: np.random.Generator) -> None:
         super().prepare(random)
-        while self._span() > _MOST_AT_START * self.length:
+        for _ in range(_MOST_TUGS):
+            if self._span() <= _MOST_AT_START * self.length:
+                break
             self.tug(random)
 
     def measure(self) -> dict[str, float]:

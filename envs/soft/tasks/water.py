@@ -36,7 +36,11 @@ class WaterTask(Task):
         count, spacing = config.get("particles", block), fluid["radius"] * fluid["rest_dis_coef"]
         check_integer("The number of particles", count, 1, MAX_PARTICLES)
         check_number("radius times rest_dis_coef", spacing, 0.003, 0.1)
-        check_number("The glass's height", glass["height"], 0.01, 2)
+        for name in ("viscosity", "cohesion"):
+            check_number(name, fluid[name], 0, 10)
+        for name in glass.keys() & {"height", "border", "poured_height", "poured_border"}:
+            check_number(f"The glass's {name}", glass[name], 0.01, 2)
+        check_number("glass_distance", glass.get("glass_distance", 0), 0, 100)
         self.block_sides = spacing * np.array([fluid["dim_x"], fluid["dim_z"]])
         length, width = self.block_sides + self.clearance
         volume = min(block * spacing**3, _FULLEST * self.capacity())

@@ -31,17 +31,26 @@ class Picker:
     ) -> None:
         self.num_picker, self.picker_radius = num_picker, picker_radius
         self.picker_threshold, self.particle_radius = picker_threshold, particle_radius
-        self.picker_low, self.picker_high = (
-            np.array(picker_low, float),
-            np.array(picker_high, float),
-        )
+        self.picker_low = np.array(picker_low, float)
+        self.picker_high = np.array(picker_high, float)
         low, high = action_bounds(self._mode, num_picker)
         self.action_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
         self._scene: Scene | None = None
+        self._usual = np.array([self.picker_low, self.picker_high])
+        self._picked: list[int | None] = []
+        self._shown: list[int | None] = []
 
     @property
     def picked_particles(self) -> list[int | None]:
-        return self._placed().held
+        """To make a picker let go, put None in its place."""
+        held = self._placed().held
+        self._picked[:], self._shown = held, held
+        return self._picked
+
+    @picked_particles.setter
+    def picked_particles(self, particles: list[int | None]) -> None:
+        self.picked_particles[:] = particles
+        self._placed()
 
     def reset(self, center: Any) -> None:
         """Puts the pickers around a point of the current scene, and their workspace around that."""
@@ -49,29 +58,30 @@ class Picker:
         starts = ring(center, self.num_picker, self.picker_radius)
         if scene is not self._scene:
             reach = self.picker_threshold + self.picker_radius + self.particle_radius
-            self._scene, self._pickers = (
-                scene,
-                Pickers(scene.world, starts, self.picker_radius, reach),
-            )
+            self._scene = scene
+            self._pickers = Pickers(scene.world, starts, self.picker_radius, reach)
             scene.task.pickers = self._pickers  # type: ignore[attr-defined]
-        self._pickers.grip(False)
+        for picker in range(self.num_picker):
+            self._pickers.let_go(picker)
         self._pickers.positions[:] = starts
+        self._center_on(center)
+
+    def _take_over(self, scene: Scene, pickers: Pickers) -> None:
+        """Those that a task has placed. A workspace that a script has chosen keeps its size."""
+        self._scene, self._pickers = scene, pickers
+        if np.array_equal(self._usual, [self.picker_low, self.picker_high]):
+            low, high = pickers.workspace
+            self.picker_low, self.picker_high = low - pickers.radius, high + pickers.radius
+            self._usual = np.array([self.picker_low, self.picker_high])
+        else:
+            self._center_on(pickers.positions.mean(0))
+
+    def _center_on(self, center: np.ndarray) -> None:
         shift = (center - (self.picker_low + self.picker_high) / 2) * (1, 0, 1)
         self.update_picker_boundary(self.picker_low + shift, self.picker_high + shift)
 
-    def take_over(self, scene: Scene, pickers: Pickers) -> None:
-        """Those that a task has placed."""
-        self._scene, self._pickers = scene, pickers
-        low, high = pickers.workspace
-        self.picker_low, self.picker_high = low - pickers.radius, high + pickers.radius
-
     def update_picker_boundary(self, picker_low: Any, picker_high: Any) -> None:
-        self.picker_low, self.picker_high = (
-            np.array(picker_low, float),
-            np.array(picker_high, float),
-        )
-        if self._scene:
-            self._pickers.confine(self.picker_low, self.picker_high)
+        self.picker_low, self.picker_high = numbers("bounds", [picker_low, picker_high], 2, 3)
 
     def set_picker_pos(self, picker_pos: Any) -> None:
         """It jumps there, and leaves what it holds behind."""
@@ -88,8 +98,11 @@ class Picker:
         for index, row in zip(pickers.indices, rows, strict=True):
             self._scene.next_moves[index] = self._scene.next_moves.get(index, 0) + row[:3]
 
-    def _get_pos(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.get_picker_pos(), pyflex.get_positions().reshape(-1, 4)
+    @staticmethod
+    def _get_pos() -> tuple[np.ndarray, np.ndarray]:
+        return pyflex.get_shape_states().reshape(-1, 14)[:, :3], pyflex.get_positions().reshape(
+            -1, 4
+        )
 
     def _checked(self, action: Any) -> np.ndarray:
         return finite_action(np.ravel(action), self.action_space.low.size)
@@ -98,6 +111,12 @@ class Picker:
         if self._scene is None:
             raise UserError("The pickers are in no scene yet. Call reset(center) first.")
         Scene.current = self._scene
+        # Scripts change these in place.
+        self._pickers.confine(self.picker_low, self.picker_high)
+        for picker, (shown, now) in enumerate(zip(self._shown, self._picked, strict=False)):
+            if shown is not None and now is None:
+                self._pickers.let_go(picker)
+        self._shown = list(self._picked)
         return self._pickers
 
 

@@ -1,11 +1,12 @@
 """What the cloth and rope envs share: an `action_tool`."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
+import pyflex
 from envs.errors import check_integer, check_number
-from envs.soft.cameras import Viewpoint
 from envs.soft.task import Rig
 from envs.soft.tasks.picking import PickingTask
 from softgym.action_space.action_space import Picker, PickerPickPlace, PickerQPG
@@ -29,7 +30,8 @@ class PickingEnv(FlexEnv):
         **kwargs: Any,
     ) -> None:
         kind = self._kind
-        self.num_picker, self.picker_radius = num_picker, picker_radius or kind.picker_radius
+        self.num_picker = num_picker
+        self.picker_radius = kind.picker_radius if picker_radius is None else picker_radius
         self.picker_threshold = picker_threshold
         check_integer("num_picker", num_picker, 1, _MAX_PICKERS)
         check_number("picker_radius", self.picker_radius, 1e-4, 0.14)
@@ -50,17 +52,20 @@ class PickingEnv(FlexEnv):
     def _rig(self) -> Rig:
         return Rig(self.action_mode, 1, self.num_picker, self.picker_radius, self.picker_threshold)
 
+    def _build(self, config: Mapping[str, Any]) -> None:
+        super()._build(config)
+        self.action_tool._scene = None
+
     def _begin(self) -> None:
-        if hasattr(self._kind, "success"):
-            self._task.begin()
-        else:  # a user's own task, which has no score of ours
-            self.action_tool.reset(self._task.picker_center())
-        self.action_tool.take_over(self._scene, self._task.pickers)
+        self._activate()
+        task = self._task
+        if not hasattr(task, "pickers"):
+            task.place_pickers()
+        if self.action_tool._scene is None:
+            self.action_tool._take_over(self._scene, task.pickers)
+        super()._begin()
 
     def _step(self, action: np.ndarray) -> None:
-        camera = self._scene.camera
-        self._task.camera, self._task.aspect = (
-            Viewpoint.of(camera),
-            camera["width"] / camera["height"],
-        )
-        super()._step(action)
+        self.action_tool.step(action)
+        if self.action_mode == "picker":
+            pyflex.step()

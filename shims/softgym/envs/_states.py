@@ -8,7 +8,8 @@ import numpy as np
 import pyflex
 from envs.errors import UserError
 from envs.soft.kernel.layout import EMPTY, SOLID
-from pyflex._scene import Scene, numbers
+from envs.soft.world import is_sound
+from pyflex._scene import Scene, checked_shapes, numbers
 
 _EXACT = "physzoo_solids"  # which SoftGym's keys lack: the grips, and poses in full precision
 
@@ -30,11 +31,11 @@ def restore(scene: Scene, state: Mapping[str, Any]) -> None:
     velocities = numbers("velocities", state["particle_vel"], count, 3)
     exact = state.get(_EXACT, ())
     solids = numbers("solids", exact, np.size(exact) // columns, columns).ravel().copy().view(SOLID)
-    if not ((solids["held"] >= EMPTY) & (solids["held"] < count)).all():
+    if not is_sound(positions[:, 3], solids):
         raise UserError("That state is damaged. Use one from get_state().")
     shapes = state.get("shape_pos", ()) if len(world.solids) else ()
     if np.size(shapes):
-        shapes = numbers("shape states", shapes, len(world.solids), 14)
+        shapes = checked_shapes(shapes, len(world.solids))
     if len(solids) == len(world.solids):
         _check_same_solids(solids, world.solids)
     else:

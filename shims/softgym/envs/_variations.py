@@ -21,7 +21,3 @@ class Variations(Sequence[Any]):
 
     def __setitem__(self, index: int, value: Any) -> None:
         self._made[range(self._count)[index]] = value
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickled by itself it is a list, as in SoftGym."""
-        return list, (list(self),)

@@ -4,6 +4,7 @@ import numpy as np
 
 from envs.soft.task import Config
 from envs.soft.tasks.cloth import ClothTask
+from envs.soft.tasks.cloth_flatten import covered_area
 from softgym.envs._picking import PickingEnv
 
 __all__ = ["ClothEnv"]
@@ -17,6 +18,10 @@ class ClothEnv(PickingEnv):
     def cloth_particle_radius(self) -> float:
         """The spacing, so that `ClothSize` times this is the cloth's size at either resolution."""
         return self._task.world.spacing
+
+    @cloth_particle_radius.setter
+    def cloth_particle_radius(self, radius: float) -> None:
+        """Subclasses set it, and it has no effect: the config decides."""
 
     def get_default_config(self) -> Config:
         """At SoftGym's own spacing, so that a `ClothSize` that is put into it means what it did."""
@@ -32,3 +37,11 @@ class ClothEnv(PickingEnv):
         flat = self._task.world.rest_positions.copy()
         flat[:, ::2] -= flat[:, ::2].mean(0)
         return flat
+
+    def _get_current_covered_area(self, pos: Any) -> float:
+        return covered_area(np.reshape(pos, (-1, 4))[:, :3], self._task.world.spacing)
+
+    def _set_to_flatten(self) -> float:
+        world = self._activate().world
+        world.positions[:], world.velocities[:] = self._get_flat_pos(), 0
+        return covered_area(world.positions, world.spacing)

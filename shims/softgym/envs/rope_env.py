@@ -10,14 +10,12 @@ __all__ = ["RopeNewEnv"]
 
 class RopeNewEnv(PickingEnv):
     _kind: ClassVar[type[RopeTask]] = RopeTask
+    _usual_horizon: ClassVar[int] = 75
 
     def __init__(self, *args: Any, reward_type: str = "bigraph", **kwargs: Any) -> None:
         check_choice("reward_type", reward_type, ("bigraph", "index"))
         self.reward_type = reward_type
         super().__init__(*args, **kwargs)
-
-    def _usual_horizon(self) -> int:
-        return 75
 
     def _build(self, config: Mapping[str, Any]) -> None:
         super()._build({**config, "reward_type": self.reward_type})

@@ -50,7 +50,7 @@ class NormalizedEnv:
         return getattr(self._wrapped_env, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        own = name in vars(self) or "_wrapped_env" not in vars(self)
+        own = name in vars(self) or hasattr(type(self), name) or "_wrapped_env" not in vars(self)
         if not own and hasattr(self._wrapped_env, name):
             setattr(self._wrapped_env, name, value)
         else:

@@ -141,10 +141,8 @@ def test_verdict_only_changes_no_status():
         assert full.reset(seed=seed)[1] == quick.reset(seed=seed)[1]
         solution = full.unwrapped.solutions(full.unwrapped.task.id)[0]
         for action in [NO_BALL, *np.random.default_rng(seed).random((20, 3)), solution]:
-            (_, *ending, info), (_, *quick_ending, quick_info) = (
-                full.step(action),
-                quick.step(action),
-            )
+            _, *ending, info = full.step(action)
+            _, *quick_ending, quick_info = quick.step(action)
             del info["goal_distance"], info["longest_touch"]
             assert (ending, info) == (quick_ending, quick_info)
             statuses.add(info["status"])

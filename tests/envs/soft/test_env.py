@@ -143,10 +143,8 @@ def test_a_pixel_action_picks_what_is_drawn_there():
     image = env.reset(seed=SMALL_CLOTH)[0].astype(int)
     points = env.task.world.positions
     nearest_corner = points[:, 2].argmax()
-    before, (row, column) = (
-        points[nearest_corner].copy(),
-        np.argwhere(image[..., 0] > image[..., 2] + 80)[-1],
-    )
+    before = points[nearest_corner].copy()
+    row, column = np.argwhere(image[..., 0] > image[..., 2] + 80)[-1]
     info = env.step([(column + 0.5) / 64 - 1, (row + 0.5) / 64 - 1, 0, -0.8, -0.5])[-1]
     assert points[nearest_corner, ::2] - before[::2] == pytest.approx(
         [0, -0.13], abs=0.04
