@@ -3,8 +3,6 @@
 import gzip
 import json
 import os
-import pickle
-import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -157,10 +155,7 @@ def _read_official(path: Path) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         raise UserError(
             f"Cannot read {path}: {error.strerror}. Name the simulation_cache.gz."
         ) from None
-    except (
-        *(OSError, EOFError, zlib.error, pickle.UnpicklingError, MemoryError),
-        *(ValueError, LookupError, TypeError, AttributeError),
-    ) as error:
+    except Exception as error:  # foreign bytes can fail in any way
         raise UserError(
             f"{path} is not a whole official PHYRE cache ({error}). Download simulation_cache.gz again."
         ) from None

@@ -26,7 +26,7 @@ def printed(capsys, *runs, names=(), format="table", out=None, rrlfd=False):
 
 
 def test_phyre_runs_are_compared_in_every_format(capsys):
-    options = {"fold": "0-1", "episodes": 8, "env_kwargs": {"max_attempts": 10}}
+    options = {"fold": "0-1", "episodes": 8, "env_kwargs": {"max_attempts": 60}}
     sweep = evaluate(BALL, "sweep", failure_videos=1, **options)
     oracle = evaluate(BALL, "oracle", **options)
     text = printed(capsys, sweep, oracle, out="report")

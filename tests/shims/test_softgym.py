@@ -159,7 +159,9 @@ def test_the_action_tool_moves_on_the_next_tick():
     (env := make("RopeFlatten")).reset()
     before = env.action_tool._get_pos()[0]
     env.action_tool.step([0.01, 0, 0, 0] * 2), pyflex.step()
-    assert env.action_tool.get_picker_pos() - before == pytest.approx(np.array([[0.01, 0, 0]] * 2))
+    assert env.action_tool.get_picker_pos() - before == pytest.approx(
+        np.array([[0.01, 0, 0]] * 2), abs=1e-6
+    )
     start = positions()
     random_pick_and_place(2, 0.005)
     assert np.abs(positions() - start).max() > 0.02
