@@ -36,7 +36,7 @@ def _save(name: str, rows: list[list[list[np.ndarray]]]) -> None:
         Image.fromarray(grid).resize((grid.shape[1] * 3 // 4, len(grid) * 3 // 4)) for grid in grids
     ]
     # With one palette, a frame stores only what has changed.
-    palette = Image.fromarray(np.vstack(np.array(frames[::10]))).quantize(
+    palette = Image.fromarray(np.vstack([np.array(frame) for frame in frames[::10]])).quantize(
         255, Image.Quantize.FASTOCTREE, kmeans=1
     )
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

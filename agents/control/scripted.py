@@ -22,13 +22,13 @@ _EXPERTS = {
     "PassWater": "water_experts:carry",
     "PourWater": "water_experts:pour",
     "PourWaterAmount": "water_experts:pour_amount",
-    "RopeFlatten": "picker_experts:straighten",
-    "RopeConfiguration": "picker_experts:spell",
-    "ClothFlatten": "picker_experts:flatten",
-    "ClothFold": "picker_experts:fold",
-    "ClothFoldCrumpled": "picker_experts:gather",
-    "ClothFoldDrop": "picker_experts:fold_in_the_air",
-    "ClothDrop": "picker_experts:lay_down",
+    "RopeFlatten": "rope_experts:straighten",
+    "RopeConfiguration": "rope_experts:spell",
+    "ClothFlatten": "cloth_experts:flatten",
+    "ClothFold": "cloth_experts:fold",
+    "ClothFoldCrumpled": "cloth_experts:gather",
+    "ClothFoldDrop": "cloth_experts:fold_in_the_air",
+    "ClothDrop": "cloth_experts:lay_down",
 }
 
 

@@ -1,0 +1,135 @@
+"""Scripts for the cloth tasks."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from agents.control.steering import (
+    HOLD,
+    LET_GO,
+    UP,
+    Script,
+    assigned,
+    best_of,
+    carry,
+    fetch,
+    has,
+    move,
+    take,
+)
+from envs.soft.tasks.cloth import ClothTask
+from envs.soft.tasks.cloth_drop import ClothDrop
+from envs.soft.tasks.cloth_fold import ClothFold
+from envs.soft.tasks.picking import PickingTask
+
+
+def fold(task: ClothFold) -> np.ndarray:
+    """It carries two corners over an arc, and holds them on their partners."""
+    order = assigned(task, task.corners[:2].tolist())
+    if not all(has(task, picker, corner, 0.025) for picker, corner in enumerate(order)):
+        return fetch(task, order, 0.025)
+    points, width = task.world.positions, (task.columns - 1) * task.world.spacing
+    homes = task.homes[np.searchsorted(task.movers, order)]
+    # A little past them, and wide, since the edge sags between its corners.
+    homes = homes + 0.04 * (homes - homes[::-1]) + 0.1 * (homes.mean(0) - task.homes.mean(0))
+    left = homes - points[order]
+    done = 1 - np.linalg.norm(left[:, ::2], axis=1).mean() / width
+    ahead = np.clip(done + 0.08, 0, 1)
+    left *= (ahead - done) / max(1 - done, 1e-6)
+    left[:, 1] = 0.022 + 0.26 * width * abs(np.sin(np.pi * ahead)) ** 0.7 - points[order, 1]
+    return carry(task, left, 0.8)
+
+
+def flatten(task: ClothTask) -> Script:
+    """It lifts an edge taut, and lays the cloth down by drawing that edge across the floor."""
+    low, high = task.pickers.workspace
+    short = task.corners[:2] if task.rows <= task.columns else task.corners[::2]
+    for corners in (short, short):
+        order = assigned(task, corners.tolist())
+        yield from take(task, order, 0.045)
+        held = [order[p] if each is None else each for p, each in enumerate(task.pickers.held)]
+        cells = np.diff(np.divmod(held, task.columns))
+        side = np.array([[0, 0, 1], [0, 0, -1]]) * np.hypot(*cells) * task.world.spacing / 2
+        side *= np.sign(np.subtract(*task.pickers.positions)[2]) or 1
+        middle = (low[2] + high[2]) / 2
+        for x, y, pace in (
+            (0.1, high[1], 0.8),
+            (high[0], high[1], 1),
+            (-0.2, 0.1, 0.7),
+            (low[0], 0, 0.6),
+        ):
+            yield from move(task, np.array([x, y, middle]) + side, pace)
+        yield from [LET_GO] * 2
+        if task.info()["normalized_performance"] > 0.85:
+            break
+
+
+def gather(task: ClothFold) -> Script:
+    """Again and again, it rehearses some small moves toward a fold, and makes the best."""
+    random = np.random.default_rng(0)
+    for _ in range(8):
+        ways = (task.world.positions[task.partners] - task.world.positions[task.movers]) * (1, 0, 1)
+        gains = (ways**2).sum(1) * ~_covered(task, task.movers) + 1e-12
+        moves: list[Callable[[Any], Script]] = [lambda task: iter([LET_GO] * 10)]
+        for row in random.choice(len(gains), 16, p=gains / gains.sum()):
+            way = random.uniform(0.3, 1.3) * ways[row] + random.normal(0, 0.02, 3) * (1, 0, 1)
+            lift = random.uniform(0.01, 0.12)
+            moves.append(partial(_bring, particle=task.movers[row], way=way, lift=lift))
+        yield from best_of(task, moves)
+
+
+def _bring(task: ClothFold, particle: int, way: np.ndarray, lift: float) -> Script:
+    """With the first picker, which does not press on what it grips."""
+    over = task.world.positions[particle] + (task.pickers.reach - 0.004) * UP
+    legs = (over + 0.04 * UP, 1, -1), (over, 1, -1), (over + way / 2 + lift * UP, 0.7, 1)
+    for goal, pace, grip in (*legs, (over + way + 0.03 * UP, 0.7, 1)):
+        for action in move(task, np.array([goal, task.pickers.positions[1]]), pace):
+            yield action * (1, 1, 1, grip, 1, 1, 1, -1)
+    yield from [LET_GO + np.eye(8)[1], LET_GO, LET_GO]
+
+
+def fold_in_the_air(task: ClothFold) -> Script:
+    """It tosses the cloth up and catches it lower down, so that the top falls over."""
+    places = task.world.positions.copy()
+    yield HOLD
+    for _ in range(3):
+        tried = itertools.product((0.4, 0.7, 1), (-0.6, -0.3, 0, 0.3, 0.6), (0, 0.2))
+        tosses = [partial(_toss, places=places, settings=settings) for settings in tried]
+        yield from best_of(task, [lambda task: iter([HOLD] * 10), *tosses])
+    yield from itertools.repeat(HOLD)
+
+
+def _toss(task: ClothFold, places: np.ndarray, settings: tuple[float, float, float]) -> Script:
+    speed, aside, inward = settings
+    yield from move(task, task.pickers.positions + 0.2 * UP, speed)
+    yield np.array([aside, -1, inward, -1, aside, -1, -inward, -1])
+    yield from [np.tile([0, -1, 0, -1], 2), HOLD]
+    if len(held := [each for each in task.pickers.held if each is not None]) == 2:
+        ways = places[held] - task.world.positions[held]
+        yield from move(task, task.pickers.positions + ways, 0.4)
+    yield from [HOLD] * 10
+
+
+def lay_down(task: ClothDrop) -> Script:
+    """It swings the cloth out over its place, and lets go of it on the way back."""
+    tried = itertools.product((0.25, 0.45), (0.5, 1), (0, 1, 2), (0, 1))
+    yield from best_of(task, [partial(_swing, settings=settings) for settings in tried])
+
+
+def _swing(task: ClothDrop, settings: tuple[float, float, int, int]) -> Script:
+    (far, pace, back, pause), sides = settings, task.pickers.positions * (0, 0, 1)
+    lowest = task.pickers.workspace[0][1]
+    yield from move(task, sides + np.array([far, lowest, 0]), pace)
+    yield from [HOLD] * pause
+    yield from [np.tile([-1.0, 0, 0, 1], 2)] * back
+    yield from [LET_GO] * 4
+
+
+def _covered(task: PickingTask, particles: np.ndarray) -> np.ndarray:
+    """Whether each has another part of the material over it."""
+    offsets = task.world.positions - task.world.positions[particles, None]
+    over = np.linalg.norm(offsets[..., ::2], axis=2) < task.world.spacing
+    return (over & (offsets[..., 1] > task.world.spacing / 2)).any(1)

@@ -1,0 +1,94 @@
+"""Moves of two pickers, of which the cloth and rope scripts are made.
+
+An expert that is a function keeps no state, so it recovers from any mishap, and suits cloning. One that
+is a `Script` goes through its stages once.
+"""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from envs.soft.pickers import STRIDE
+from envs.soft.tasks.picking import PickingTask
+
+Script = Iterator[np.ndarray]
+
+UP = np.array([0.0, 1, 0])
+LET_GO, HOLD = np.tile([0.0, 0, 0, -1], 2), np.tile([0.0, 0, 0, 1], 2)
+
+
+def best_of(task: PickingTask, scripts: Sequence[Callable[[Any], Script]]) -> Script:
+    """Rehearses each on a copy of the scene."""
+    low, high = task.action_bounds(task.rig)
+
+    def result(script: Callable[[Any], Script]) -> float:
+        stage = copy.deepcopy(task)
+        for action in script(stage):
+            stage.act(low + (high - low) * (action.clip(-1, 1).astype(np.float32) + 1) / 2)
+        return stage.measure()["performance"]
+
+    return max(scripts, key=result)(task)
+
+
+def assigned(task: PickingTask, particles: list[int]) -> list[int]:
+    """One for each picker, with the least way to go."""
+    ways = np.linalg.norm(task.pickers.positions[:, None] - task.world.positions[particles], axis=2)
+    return particles if ways.trace() <= ways[::-1].trace() else particles[::-1]
+
+
+def has(task: PickingTask, picker: int, particle: int, slack: float) -> bool:
+    return _is_near(task, task.pickers.held[picker], particle, slack)
+
+
+def _is_near(task: PickingTask, one: int | None, other: int, slack: float) -> bool:
+    """Along the material."""
+    rest = task.world.rest_positions
+    return one is not None and bool(np.linalg.norm(rest[one] - rest[other]) <= slack)
+
+
+def _would_get(task: PickingTask, picker: int, particle: int, slack: float) -> bool:
+    distances = np.linalg.norm(task.world.positions - task.pickers.positions[picker], axis=1)
+    nearest = int(distances.argmin())
+    return distances[nearest] < task.pickers.reach and _is_near(task, nearest, particle, slack)
+
+
+def fetch(task: PickingTask, particles: Sequence[int], slack: float) -> np.ndarray:
+    """Each picker comes down on its particle, and nudges aside what lies on it."""
+    action, radius = np.zeros((2, 4)), task.pickers.radius
+    for picker, particle in enumerate(particles):
+        free = task.pickers.held[picker] is None
+        if has(task, picker, particle, slack) or (
+            free and _would_get(task, picker, particle, slack)
+        ):
+            action[picker, 3] = 1
+            continue
+        way = task.world.positions[particle] + radius * UP - task.pickers.positions[picker]
+        way[1] += np.interp(np.hypot(*way[::2]), (0.03, 0.1), (0, 0.05))
+        action[picker] = *_toward(task, way, 1), -1
+    return action.ravel()
+
+
+def take(task: PickingTask, particles: Sequence[int], slack: float) -> Script:
+    """If one stays buried, its picker takes what lies on it."""
+    for step in range(12):
+        if None not in task.pickers.held:
+            return
+        yield fetch(task, particles, slack if step < 8 else np.inf)
+
+
+def move(task: PickingTask, goals: np.ndarray, pace: float) -> Script:
+    goals = np.clip(goals, *task.pickers.workspace)
+    steps = np.abs(goals - task.pickers.positions).max() / (pace * STRIDE * task.rig.repeat)
+    for _ in range(int(np.ceil(steps))):
+        yield carry(task, goals - task.pickers.positions, pace)
+
+
+def carry(task: PickingTask, ways: np.ndarray, pace: float) -> np.ndarray:
+    return np.column_stack([_toward(task, ways, pace), (1, 1)]).ravel()
+
+
+def _toward(task: PickingTask, way: np.ndarray, pace: float) -> np.ndarray:
+    action = way / (STRIDE * task.rig.repeat)
+    return action * pace / max(np.abs(action).max(), pace)
