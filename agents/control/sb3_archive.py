@@ -60,13 +60,24 @@ class Archived(Sb3Player):
                 "--wrapper of its training."
             )
         self.adopt(policy.to(self._device))
-        # Only a model that was trained under VecNormalize keeps an unscaled observation.
-        if data.get("_last_original_obs") is not None and self._statistics is not False:
-            self.normalizer = _read_statistics(self._statistics, path)
-        elif isinstance(self._statistics, str) and "_last_original_obs" in data:
-            notify(
-                f"Warning: {path} was trained without VecNormalize, so {self._statistics} is not used."
-            )
+        if self._statistics is not False:
+            self.normalizer = _statistics_for(data, self._statistics, path)
+
+
+def _statistics_for(data: dict[str, Any], name: str | bool | None, model: Path) -> Any:
+    """An on-policy model keeps an unscaled observation only under VecNormalize.
+
+    An off-policy one always does, so there the presence of the file decides.
+    """
+    if data.get("_last_original_obs") is None:
+        if isinstance(name, str):
+            notify(f"Warning: {model} was trained without VecNormalize, so {name} is not used.")
+        return None
+    if "buffer_size" in data:
+        notify(f"VecNormalize statistics for {model.name}: {name or 'none found'}.")
+        if name is None:
+            return None
+    return _read_statistics(name, model)
 
 
 def _read_statistics(name: str | bool | None, model: Path) -> VecNormalize:

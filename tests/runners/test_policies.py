@@ -49,14 +49,25 @@ def test_a_zip_gives_sb3s_own_return_at_any_batch_size(algorithm, policy, env_id
     model.save("model")
     with pytest.raises(UserError, match="--allow-pickle"):
         evaluate(env_id, "sb3", checkpoint="model.zip")
-    with pytest.raises(UserError, match="under VecNormalize"):
-        evaluate(env_id, "sb3", **ZIP)
+    if algorithm is RecurrentPPO:
+        with pytest.raises(UserError, match="under VecNormalize"):
+            evaluate(env_id, "sb3", **ZIP)
     env.save("vec_normalize.pkl")
     single, batched = (evaluate(env_id, "sb3", episodes=4, num_envs=n, **ZIP) for n in (1, 3))
     env.training = False
     env.seed(single.episodes[-1]["seed"])
     assert returns(single)[-1] == pytest.approx(evaluate_policy(model, env, 1)[0], abs=1e-5)
     assert returns(batched) == pytest.approx(returns(single), rel=1e-3)
+
+
+@pytest.mark.parametrize("algorithm", [SAC, PPO])
+def test_a_zip_that_was_trained_without_statistics_needs_none(algorithm):
+    options = {"n_steps": 16, "batch_size": 16} if algorithm is PPO else {"buffer_size": 99}
+    model = algorithm("MlpPolicy", PENDULUM, seed=0, **options).learn(16)
+    model.save("model")
+    (episode,) = evaluate(PENDULUM, "sb3", episodes=1, **ZIP).episodes
+    expected, _ = evaluate_policy(model, make_vec_env(PENDULUM, seed=episode["seed"]), 1)
+    assert episode["return"] == pytest.approx(expected, abs=1e-5)
 
 
 def test_sampled_repeats_differ_and_depend_on_neither_batch_nor_workers():
