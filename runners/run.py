@@ -145,6 +145,8 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
         for number, text in enumerate(file, 1):
             if text.strip() and (text.endswith(b"\n") or is_whole(text)):
                 yield number, offset, text
+            elif b"}\r{" in text:  # which would otherwise all count as one line cut short
+                raise UserError(f"{path} has old Mac line ends. Save it with LF or CRLF.")
             offset += len(text)
 
 

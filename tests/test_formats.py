@@ -112,6 +112,13 @@ def test_a_damaged_file_opens_or_gets_a_clear_error(sample, name, read):
         read(folder)
 
 
+def test_old_mac_line_ends_are_not_taken_for_an_empty_run():
+    log = Path(shutil.copytree(V1 / "run", "run")) / "episodes.jsonl"
+    log.write_bytes(log.read_bytes().replace(b"\n", b"\r"))
+    with pytest.raises(UserError, match="line ends"):
+        Run("run").episodes_frame()
+
+
 @pytest.mark.parametrize("protocol", [2, 5])
 def test_damaged_pickles_open_or_get_a_clear_error(protocol):
     whole = pickle.dumps([{"actions": np.eye(2), "reward": np.float32(1), "name": "a"}], protocol)
