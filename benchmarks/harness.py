@@ -7,19 +7,25 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import tyro
 
 _ROUNDS = 3
 _COMMANDS = ("eval", "train", "collect", "demos", "report", "cache")
+_FOLDS = (
+    "--env phyre/BallWithin-v0 --agent ranker --pretrained",
+    "--env phyre/BallCross-v0 --agent finite-diff",
+)
 
 
 def main(only: tuple[str, ...] = ("start", "pendulum", "workers", "scale")) -> None:
     parts = {"start": _start, "pendulum": _pendulum, "workers": _workers, "scale": _scale}
     for name in only:
-        with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
+        # Each in a process of its own, since a command's peak memory starts from its parent's.
+        with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as process:
+            process.submit(parts[name], Path(folder)).result()
 
 
 def _measured(*arguments: object) -> tuple[float, float]:
@@ -95,31 +101,31 @@ def _timed(work: Callable[[int], object], envs: int) -> float:
 
 def _workers(folder: Path) -> None:
     """Whole commands, from start to end."""
-    flags = [
-        "-m",
-        "runners.eval",
-        "--env",
-        "phyre/BallCross-v0",
-        "--agent",
-        "finite-diff",
-        "--fold",
-        "0",
-    ]
-    _measured(*flags, "--episodes", 1, "--out", folder / "warm")
-    one, two = (_measured(*flags, "--workers", n, "--out", folder / str(n))[0] for n in (1, 2))
-    print(f"One worker takes {one:.1f} s and two take {two:.1f} s: {one / two:.2f} times")
+    for job in _FOLDS:
+        flags = ["-m", "runners.eval", *job.split(), "--fold", "0"]
+        _measured(*flags, "--episodes", 1, "--out", tempfile.mkdtemp(dir=folder))  # compiles
+        start, one, two = (
+            _measured(*flags, *more, "--out", tempfile.mkdtemp(dir=folder))[0]
+            for more in (("--episodes", 1), ("--workers", 1), ("--workers", 2))
+        )
+        print(f"| `{job}` | {start:.1f} | {one:.1f} | {two:.1f} | {one / two:.2f} |")
 
 
 def _scale(folder: Path) -> None:
     """The time of a run of 1,000, with its start and its pictures, is taken off."""
     flags = ["-m", "runners.eval", "--env", "CartPole-v1", "--agent", "random"]
-    base, _ = _measured(*flags, "--episodes", 1000, "--out", folder / "base")
+    rounds = [
+        {
+            count: _measured(*flags, "--episodes", count, "--out", folder / f"{count}-{number}")
+            for count in (1000, 10_000, 100_000)
+        }
+        for number in range(_ROUNDS)
+    ]
     for count in (10_000, 100_000):
-        seconds, memory = _measured(*flags, "--episodes", count, "--out", folder / str(count))
-        print(
-            f"{count:,} episodes: {1000 * (seconds - base) / (count - 1000):.2f} ms, {memory:.0f} MB"
-        )
-    seconds, _ = _measured("-m", "runners.report", folder / "100000", "--out", folder / "report")
+        seconds = statistics.median(each[count][0] - each[1000][0] for each in rounds)
+        memory = max(each[count][1] for each in rounds)
+        print(f"{count:,} episodes: {1000 * seconds / (count - 1000):.2f} ms, {memory:.0f} MB")
+    seconds, _ = _measured("-m", "runners.report", folder / "100000-0", "--out", folder / "report")
     print(f"The report on the larger, with its page: {seconds:.1f} s")
 
 
