@@ -15,6 +15,7 @@ from runners.worker import DIED, receive, send
 _ROOT = str(Path(__file__).parents[1])
 _START = f"import sys; sys.path.insert(0, {_ROOT!r}); from runners.worker import main; main()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_PIPE_PATIENCE = 1.0  # seconds; a process that the worker forked may hold its pipes open
 
 
 class WorkerProcess:
@@ -28,8 +29,12 @@ class WorkerProcess:
             cwd=folder,
         )
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        threading.Thread(target=self._read, args=(deliver,), daemon=True).start()
-        threading.Thread(target=self._write, daemon=True).start()
+        self._carriers = (
+            threading.Thread(target=self._read, args=(deliver,), daemon=True),
+            threading.Thread(target=self._write, daemon=True),
+        )
+        for carrier in self._carriers:
+            carrier.start()
         self.send(pickle.dumps([folder, *sys.path] if folder else sys.path))
 
     def send(self, payload: bytes) -> None:
@@ -39,6 +44,9 @@ class WorkerProcess:
         self._outbox.put(None)
         self._process.kill()
         self._process.wait()
+        # One that frees the agent's tensors while Python exits would abort the process.
+        for carrier in self._carriers:
+            carrier.join(_PIPE_PATIENCE)
 
     def _read(self, deliver: Callable[[bytes], None]) -> None:
         assert self._process.stdout

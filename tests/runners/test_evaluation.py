@@ -2,6 +2,8 @@ import json
 import os
 import random
 import statistics
+import threading
+import time
 from functools import partial
 
 import filelock
@@ -15,6 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from envs import UserError
 from envs.errors import RunFailed
 from runners import Run, evaluate
+from runners.process import WorkerProcess
 from tests.runners.toys import COUNTDOWN, Counter, OnlyActs, Tenfold, Trouble, results
 
 BALL = "phyre/BallWithin-v0"
@@ -141,6 +144,12 @@ def test_a_dead_workers_cases_are_run_again(tmp_path):
     assert (tmp_path / "died").exists()
     assert [episode["return"] for episode in run.episodes] == [e["steps"] for e in run.episodes]
     assert "error" not in run.summary["outcomes"]
+
+
+def test_no_thread_outlives_its_worker():
+    before = set(threading.enumerate())
+    WorkerProcess(lambda last_words: time.sleep(0.1)).stop()
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_broken_agent_stops_the_run_early_and_can_be_mended(tmp_path):
