@@ -15,8 +15,10 @@ import tyro
 _ROUNDS = 3
 _COMMANDS = ("eval", "train", "collect", "demos", "report", "cache")
 _FOLDS = (
-    "--env phyre/BallWithin-v0 --agent ranker --pretrained",
     "--env phyre/BallCross-v0 --agent finite-diff",
+    "--env phyre/BallWithin-v0 --agent ranker --pretrained",
+    "--env phyre/TwoBallsCross-v0 --agent finite-diff",
+    "--env phyre/TwoBallsWithin-v0 --agent ranker --pretrained",
 )
 
 
@@ -31,10 +33,11 @@ def main(only: tuple[str, ...] = ("start", "pendulum", "workers", "scale")) -> N
 def _measured(*arguments: object) -> tuple[float, float]:
     """The seconds of a Python command, and the most MB that one of its processes held."""
     started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    said = process.stderr.read().decode() if process.stderr else ""
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise RuntimeError(f"{command} failed.")
+        raise RuntimeError(f"{command} ended with {os.waitstatus_to_exitcode(status)}:\n{said}")
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
