@@ -24,7 +24,7 @@ _PICK = "--env manip/Pick-v0 --agent scripted --workers 2 --resume"
 _COMMANDS = {
     "eval": f"{_PICK} --episodes 300 --videos 2 --log-steps action",
     "collect": f"{_PICK} --episodes 150 --noise 0.5",
-    "cache": "build --tasks 00000:000 00001:000 00003:000 00005:000 00012:000 --actions 20000",
+    "cache": "build --tasks 00000 --actions 3000",
 }
 
 

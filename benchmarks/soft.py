@@ -14,8 +14,8 @@ from benchmarks.commands import run_command
 from runners import Run, evaluate
 
 ROPE = "soft/RopeFlatten-v0"
-_EPISODES, _FEWER = 50, 20
-_REHEARSED = ("ClothFoldCrumpled", "ClothFoldDrop", "ClothDrop")  # whose scripts take seconds
+_TASKS = [spec.name for spec in gymnasium.registry.values() if spec.namespace == "soft"]
+_EPISODES = 50
 _PLANNED = {"RopeFlatten": 20, "PassWater": 10}
 _LEARNERS = {
     "sac": "--eval-every 40000 --eval-episodes 50",
@@ -29,9 +29,8 @@ class DoNothing(Agent):
         return np.zeros(self.action_space.shape or ())
 
 
-def main(only: tuple[str, ...] = ("table", *_LEARNERS), out: Path = Path("runs/soft")) -> None:
-    if "table" in only:
-        _table(out)
+def main(only: tuple[str, ...] = (*_TASKS, *_LEARNERS), out: Path = Path("runs/soft")) -> None:
+    _table([name for name in _TASKS if name in only], out)
     for agent in (agent for agent in _LEARNERS if agent in only):
         if agent == "bc":
             run_command(
@@ -48,26 +47,19 @@ def main(only: tuple[str, ...] = ("table", *_LEARNERS), out: Path = Path("runs/s
         print(f"| `{agent}` | {steps:,} | {_score(run)} | {theirs:.2f} |")
 
 
-def _table(out: Path) -> None:
-    print("| Task | Episodes | Do nothing | `random` | `scripted` | Its success rate | `cem` |")
-    for env in (env for env in gymnasium.registry if env.startswith("soft/")):
-        name = gymnasium.spec(env).name
-        count = _FEWER if name in _REHEARSED else _EPISODES
+def _table(names: list[str], out: Path) -> None:
+    print("| Task | Do nothing | `random` | `scripted` | Its success rate | `cem` |")
+    for name in names:
+        env = f"soft/{name}-v0"
         runs = [
-            evaluate(env, agent, episodes=count, out=out / f"{name}-{label}", resume=True)
+            evaluate(env, agent, episodes=_EPISODES, out=out / f"{name}-{label}", resume=True)
             for label, agent in (
                 ("nothing", DoNothing),
                 ("random", "random"),
                 ("scripted", "scripted"),
             )
         ]
-        cells = [
-            name,
-            str(count),
-            *map(_score, runs),
-            f"{runs[-1].summary['success_rate']:.0%}",
-            "",
-        ]
+        cells = [name, *map(_score, runs), f"{runs[-1].summary['success_rate']:.0%}", ""]
         if name in _PLANNED:
             options: Any = {"episodes": _PLANNED[name], "agent_kwargs": {"threads": 1}}
             run = evaluate(env, "cem", out=out / f"{name}-cem", resume=True, **options)

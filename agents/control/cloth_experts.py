@@ -1,19 +1,18 @@
 """Scripts for the cloth tasks."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from agents.control.rehearsal import Move, rehearse
 from agents.control.steering import (
     HOLD,
     LET_GO,
     UP,
     Script,
     assigned,
-    best_of,
     carry,
     fetch,
     has,
@@ -24,6 +23,8 @@ from envs.soft.tasks.cloth import ClothTask
 from envs.soft.tasks.cloth_drop import ClothDrop
 from envs.soft.tasks.cloth_fold import ClothFold
 from envs.soft.tasks.picking import PickingTask
+
+_PROPOSALS = 10  # moves tried from each scene
 
 
 def fold(task: ClothFold) -> np.ndarray:
@@ -68,42 +69,50 @@ def flatten(task: ClothTask) -> Script:
 
 
 def gather(task: ClothFold) -> Script:
-    """Again and again, it rehearses some small moves toward a fold, and makes the best."""
+    """It brings points of one half toward their partners, while it pins the other half down."""
     random = np.random.default_rng(0)
-    for _ in range(8):
+
+    def propose(task: ClothFold) -> Iterator[Move]:
         ways = (task.world.positions[task.partners] - task.world.positions[task.movers]) * (1, 0, 1)
-        gains = (ways**2).sum(1) * ~_covered(task, task.movers) + 1e-12
-        moves: list[Callable[[Any], Script]] = [lambda task: iter([LET_GO] * 10)]
-        for row in random.choice(len(gains), 16, p=gains / gains.sum()):
-            way = random.uniform(0.3, 1.3) * ways[row] + random.normal(0, 0.02, 3) * (1, 0, 1)
-            lift = random.uniform(0.01, 0.12)
-            moves.append(partial(_bring, particle=task.movers[row], way=way, lift=lift))
-        yield from best_of(task, moves)
+        gains = (ways**2).sum(1) * np.where(_covered(task, task.movers), 0.1, 1) + 1e-12
+        bare = task.partners[~_covered(task, task.partners)]
+        for row in random.choice(len(gains), _PROPOSALS, p=gains / gains.sum()):
+            way = random.uniform(0.3, 1.2) * ways[row] + random.normal(0, 0.02, 3) * (1, 0, 1)
+            pin = random.choice(bare) if len(bare) and random.random() < 0.6 else None
+            lift = random.uniform(0.01, 0.2)
+            yield partial(_bring, particle=task.movers[row], pin=pin, way=way, lift=lift)
+
+    yield from rehearse(task, propose, 10, LET_GO)
 
 
-def _bring(task: ClothFold, particle: int, way: np.ndarray, lift: float) -> Script:
-    """With the first picker, which does not press on what it grips."""
-    over = task.world.positions[particle] + (task.pickers.reach - 0.004) * UP
-    legs = (over + 0.04 * UP, 1, -1), (over, 1, -1), (over + way / 2 + lift * UP, 0.7, 1)
-    for goal, pace, grip in (*legs, (over + way + 0.03 * UP, 0.7, 1)):
-        for action in move(task, np.array([goal, task.pickers.positions[1]]), pace):
-            yield action * (1, 1, 1, grip, 1, 1, 1, -1)
-    yield from [LET_GO + np.eye(8)[1], LET_GO, LET_GO]
+def _bring(task: ClothFold, particle: int, pin: int | None, way: np.ndarray, lift: float) -> Script:
+    """The pickers grip from as high as they can, so as not to press on the heap."""
+    tops = task.world.positions + (task.pickers.reach - 0.004) * UP
+    goals = np.array([tops[particle], task.pickers.positions[1] if pin is None else tops[pin]])
+    grips = np.array([1, 1, 1, 1, 1, 1, 1, -1 if pin is None else 1])
+    for height in (0.04, 0):
+        for action in move(task, goals + height * UP, 1):
+            yield action + LET_GO - HOLD
+    for shift in (way / 2 + lift * UP, way + 0.03 * UP):
+        for action in move(task, goals + np.outer((1, 0), shift), 0.7):
+            yield action * grips
+    yield from [LET_GO + np.tile([0, 1, 0, 0], 2), LET_GO]
 
 
 def fold_in_the_air(task: ClothFold) -> Script:
     """It tosses the cloth up and catches it lower down, so that the top falls over."""
-    places = task.world.positions.copy()
-    yield HOLD
-    for _ in range(3):
-        tried = itertools.product((0.4, 0.7, 1), (-0.6, -0.3, 0, 0.3, 0.6), (0, 0.2))
-        tosses = [partial(_toss, places=places, settings=settings) for settings in tried]
-        yield from best_of(task, [lambda task: iter([HOLD] * 10), *tosses])
-    yield from itertools.repeat(HOLD)
+    places, random = task.world.positions.copy(), np.random.default_rng(0)
+
+    def propose(task: ClothFold) -> Iterator[Move]:
+        for settings in random.uniform((0.3, -0.7, 0), (1, 0.7, 0.25), (_PROPOSALS, 3)):
+            yield partial(_toss, places=places, settings=settings)
+
+    yield from rehearse(task, propose, 4, HOLD)
 
 
-def _toss(task: ClothFold, places: np.ndarray, settings: tuple[float, float, float]) -> Script:
+def _toss(task: ClothFold, places: np.ndarray, settings: np.ndarray) -> Script:
     speed, aside, inward = settings
+    yield HOLD
     yield from move(task, task.pickers.positions + 0.2 * UP, speed)
     yield np.array([aside, -1, inward, -1, aside, -1, -inward, -1])
     yield from [np.tile([0, -1, 0, -1], 2), HOLD]
@@ -116,7 +125,7 @@ def _toss(task: ClothFold, places: np.ndarray, settings: tuple[float, float, flo
 def lay_down(task: ClothDrop) -> Script:
     """It swings the cloth out over its place, and lets go of it on the way back."""
     tried = itertools.product((0.25, 0.45), (0.5, 1), (0, 1, 2), (0, 1))
-    yield from best_of(task, [partial(_swing, settings=settings) for settings in tried])
+    yield from rehearse(task, lambda _: (partial(_swing, settings=s) for s in tried), 1, LET_GO)
 
 
 def _swing(task: ClothDrop, settings: tuple[float, float, int, int]) -> Script:

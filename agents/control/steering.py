@@ -4,9 +4,7 @@ An expert that is a function keeps no state, so it recovers from any mishap, and
 is a `Script` goes through its stages once.
 """
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -17,19 +15,6 @@ Script = Iterator[np.ndarray]
 
 UP = np.array([0.0, 1, 0])
 LET_GO, HOLD = np.tile([0.0, 0, 0, -1], 2), np.tile([0.0, 0, 0, 1], 2)
-
-
-def best_of(task: PickingTask, scripts: Sequence[Callable[[Any], Script]]) -> Script:
-    """Rehearses each on a copy of the scene."""
-    low, high = task.action_bounds(task.rig)
-
-    def result(script: Callable[[Any], Script]) -> float:
-        stage = copy.deepcopy(task)
-        for action in script(stage):
-            stage.act(low + (high - low) * (action.clip(-1, 1).astype(np.float32) + 1) / 2)
-        return stage.measure()["performance"]
-
-    return max(scripts, key=result)(task)
 
 
 def assigned(task: PickingTask, particles: list[int]) -> list[int]:

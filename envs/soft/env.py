@@ -80,8 +80,8 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self._rig, self._coarse = Rig(mode, kind.repeat), resolution == "coarse"
         self._palette, self._show_pickers = Palette(colors), show_pickers
         self.render_mode = render_mode
-        low, high = kind.action_bounds(self._rig)
-        self._middle, self._half_range = (high + low) / 2, (high - low) / 2
+        low, _ = kind.action_bounds(self._rig)
+        self._action_size = len(low)
         self.action_space = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
         self.observation_space = space_of(self._observation())
@@ -103,10 +103,10 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), self._info() | {"variation": self.variation}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        action = self._middle + self._half_range * checked_action(action, len(self._middle))
+        action = checked_action(action, self._action_size)
         self._motion, world = list[np.ndarray](), self.task.world
         world.on_tick = self._note_motion if self.render_mode and not self.blind else None
-        self.task.act(action)
+        self.task.act_scaled(action)
         world.on_tick = None
         self._steps += 1
         info = self._info()

@@ -17,7 +17,7 @@ _WATER_ROUND = 12
 # As the speeds of waves along the cloth, in m/s. Soft diagonals and bends let it drape and crumple.
 _CLOTH_SHEAR, _CLOTH_BEND = 3.0, 0.6
 _ROPE_BEND = 0.6  # of its error, at a stiffness of 1
-_ROPE_SLACK = 1.075
+_ROPE_SLACK = 1.075  # so that its ends reach their goal without stretching it
 
 
 def cloth(columns: int, rows: int, spacing: float, stiffness: Sequence[float]) -> World:

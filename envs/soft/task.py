@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,6 +73,16 @@ class Task:
     def act(self, action: np.ndarray) -> None:
         """Within `action_bounds`."""
         raise NotImplementedError
+
+    def act_scaled(self, action: np.ndarray) -> None:
+        """Within [-1, 1]. Rehearsals must round as the env does, since cloth is chaotic."""
+        middle, half_range = self._action_range
+        self.act(middle + half_range * action)
+
+    @cached_property
+    def _action_range(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.action_bounds(self.rig)
+        return (high + low) / 2, (high - low) / 2
 
     def measure(self) -> dict[str, float]:
         """`performance`, and the task's other figures."""

@@ -1,9 +1,13 @@
 """Scripts, planning and learning from pixels, which came with the soft-body tasks."""
 
+import itertools
+
 import gymnasium
 import numpy as np
 import pytest
 
+from agents.control.rehearsal import rehearse
+from agents.control.steering import HOLD, LET_GO
 from envs import UserError
 from runners import evaluate
 from runners.collection import collect
@@ -49,6 +53,21 @@ def test_the_scripts_do_their_tasks(name, least):
     run = evaluate(f"soft/{name}-v0", "scripted", split="dev", episodes=3)
     assert run.summary["normalized_performance"] > least
     assert run.summary["privileged"]
+
+
+def test_a_rehearsal_is_exactly_what_then_happens():
+    env = gymnasium.make("soft/ClothFoldDrop-v0").unwrapped
+    env.reset(seed=0)
+    shake, rehearsed = np.random.default_rng(0).uniform(-0.05, 0.05, (12, 8)) + HOLD, []
+
+    def move(scene):
+        yield from shake
+        rehearsed.append(scene.world.get_state())
+
+    env.task.horizon = len(shake) + 1  # left alone the cloth falls, so the move is the better plan
+    for action in itertools.islice(rehearse(env.task, lambda _: [move], 1, LET_GO), len(shake)):
+        env.step(action)
+    np.testing.assert_array_equal(env.task.world.get_state(), rehearsed[0])
 
 
 def test_the_planner_straightens_a_rope_whatever_its_threads():
