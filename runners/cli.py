@@ -13,6 +13,8 @@ from typing import Annotated, Any, NoReturn
 
 import tyro
 
+from runners.wording import counted
+
 USER_ERROR, INTERRUPTED = 2, 130
 DIAGNOSED = 50  # cases of each fold
 PATIENCE = 600.0  # seconds
@@ -106,9 +108,8 @@ def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:
 def report_errors(summary: Mapping[str, Any]) -> int:
     """Returns the exit status."""
     if count := summary["outcomes"].get("error"):
-        print(
-            f"{count:,} episodes failed, the first with: {summary['first_error']}", file=sys.stderr
-        )
+        failed = counted(count, "episode")
+        print(f"{failed} failed, the first with: {summary['first_error']}", file=sys.stderr)
     return 1 if count else 0
 
 

@@ -27,6 +27,7 @@ from runners.run_store import new_folder, open_run, write_summary
 from runners.seeding import globals_restored
 from runners.summary import summarize
 from runners.tape import StepLog
+from runners.wording import counted
 
 _MAX_VIDEOS = 10_000
 
@@ -138,12 +139,11 @@ def evaluate(
         path = new_folder(recipe.spec.id, player.name) if out is None else user_path(out)
         with open_run(path, config, resume=resume) as run:
             ledger = Ledger(path, (plan.cases for plan in plans))
-            total = sum(len(plan.cases) for plan in plans)
+            total = counted(sum(len(plan.cases) for plan in plans), "case")
             if ledger.count:
-                notify(
-                    f"Resuming with {ledger.count:,} episodes done. They are not run or filmed again."
-                )
-            notify(f"Evaluating {player.name} on {total:,} cases of {recipe.spec.id}, into {path}")
+                done = counted(ledger.count, "episode")
+                notify(f"Resuming with {done} done. Those are not run or filmed again.")
+            notify(f"Evaluating {player.name} on {total} of {recipe.spec.id}, into {path}")
             for plan in plans:
                 first = itertools.islice(plan.cases, diagnose)
                 job = dataclasses.replace(template, diagnosed=frozenset(case.key for case in first))
@@ -218,7 +218,7 @@ def _film_failures(
     played = zip(plan.cases, ledger.read(plan.cases), strict=True)
     failed = (case for case, e in played if e["success"] is False and e["outcome"] != "error")
     if cases := list(itertools.islice(failed, most)):
-        notify(f"Filming {len(cases):,} failures")
+        notify(f"Filming {counted(len(cases), 'failure')}")
         filmed, agent = frozenset(case.key for case in cases), plan.fitted_agent()
         job = Job(plan.recipe, agent, 1, frozenset(), filmed, job.video_format, job.stop_if_stuck)
         for episode in stage.rehearse(job, cases):

@@ -19,3 +19,7 @@ def is_share(name: str) -> bool:
 
 def formatted(name: str, value: float) -> str:
     return f"{value:.1%}" if is_share(name) else f"{value:.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
