@@ -328,7 +328,7 @@ def test_a_dapg_policy_file_plays_without_its_library(monkeypatch):
     assert DapgPolicy(Path("hammer.pickle"))(state.numpy()) == pytest.approx(expected, abs=1e-5)
     run = evaluate("adroit/Hammer-v0", "scripted", checkpoint="hammer.pickle", episodes=1)
     assert run.summary["outcomes"] == {"time_limit": 1}
-    with pytest.raises(UserError, match="for another task"):
+    with pytest.raises(UserError, match="for another env"):
         evaluate("adroit/Pen-v0", "scripted", checkpoint="hammer.pickle")
     with pytest.raises(UserError, match="give a DAPG policy file"):
         evaluate("adroit/Pen-v0", "scripted")
