@@ -125,7 +125,8 @@ def _toss(task: ClothFold, places: np.ndarray, settings: np.ndarray) -> Script:
 def lay_down(task: ClothDrop) -> Script:
     """It swings the cloth out over its place, and lets go of it on the way back."""
     tried = itertools.product((0.25, 0.45), (0.5, 1), (0, 1, 2), (0, 1))
-    yield from rehearse(task, lambda _: (partial(_swing, settings=s) for s in tried), 1, LET_GO)
+    swings = [partial(_swing, settings=settings) for settings in tried]
+    yield from rehearse(task, lambda _: swings, 1, LET_GO)
 
 
 def _swing(task: ClothDrop, settings: tuple[float, float, int, int]) -> Script:

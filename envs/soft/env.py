@@ -81,8 +81,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self._palette, self._show_pickers = Palette(colors), show_pickers
         self.render_mode = render_mode
         low, _ = kind.action_bounds(self._rig)
-        self._action_size = len(low)
-        self.action_space = spaces.Box(-1, 1, low.shape, np.float32)
+        self.action_space: spaces.Box = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
         self.observation_space = space_of(self._observation())
 
@@ -103,7 +102,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), self._info() | {"variation": self.variation}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        action = checked_action(action, self._action_size)
+        action = checked_action(action, self.action_space.low.size)
         self._motion, world = list[np.ndarray](), self.task.world
         world.on_tick = self._note_motion if self.render_mode and not self.blind else None
         self.task.act_scaled(action)
