@@ -12,7 +12,8 @@ from agents.base import Step
 from agents.demonstrations import INTENDED_ACTION
 from runners.datasets.writer import demonstration_of, write_episode
 from runners.plan.cases import Case
-from runners.rollout.recorders import StepRecorder, attach
+from runners.rollout.recorders import attach
+from runners.rollout.step_recorder import StepRecorder
 from runners.store.reader import Episode
 
 PARTS = "parts"  # the folder of those files, until they are joined

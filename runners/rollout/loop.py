@@ -14,7 +14,8 @@ from envs.core.errors import BadAction, UserError
 from runners.media.videos import Video
 from runners.plan.cases import Case, Key, seed_globals
 from runners.plan.recipes import EnvRecipe
-from runners.rollout.recorders import EpisodeRecorder, StepRecorder, StopIfStuck, failed_episode
+from runners.rollout.recorders import EpisodeRecorder, StopIfStuck, failed_episode
+from runners.rollout.step_recorder import StepRecorder
 from runners.store.reader import FILES, Episode, key_of
 
 

@@ -18,6 +18,7 @@ from envs.core.errors import unknown
 from runners.media.videos import Video
 from runners.plan.cases import Case
 from runners.rollout.metrics import DERIVED, derived_figures
+from runners.rollout.step_recorder import StepRecorder
 from runners.store.reader import FILES, OWN_KEYS, Episode
 
 _TABLES = ("means", "diagnostics")  # whose entries are columns too, as `means.x`
@@ -91,27 +92,6 @@ class EpisodeRecorder(gymnasium.Wrapper):
     def abandon(self) -> None:
         if self._video:
             self._video.discard()
-
-
-class StepRecorder:
-    """Keeps one episode's steps, as the agent saw them. Their infos include the agent's `notes`.
-
-    It is made from the case, the wrapped env, and what its reset returned.
-    """
-
-    def to_play(self, action: Any) -> Any:
-        """The action to take in place of the agent's."""
-        return action
-
-    def add(self, step: Step) -> None:
-        """The env may go on to reuse the step's arrays."""
-        raise NotImplementedError
-
-    def store_in(self, episode: Episode) -> None:
-        raise NotImplementedError
-
-    def store_partial(self, episode: Episode) -> None:
-        """In place of `store_in`, for an episode that raised."""
 
 
 class StepLog(StepRecorder):
