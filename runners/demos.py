@@ -1,5 +1,6 @@
 """physzoo demos"""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,11 +19,13 @@ class Info:
     """Describes a dataset."""
 
     dataset: Annotated[Path, tyro.conf.Positional]
+    """A folder, or the id of a local Minari dataset."""
 
 
 @dataclass(kw_only=True)
 class _Derived:
     dataset: Annotated[Path, tyro.conf.Positional]
+    """A folder, or the id of a local Minari dataset."""
     out: Path
     """A new folder."""
 
@@ -42,13 +45,23 @@ class KeepLatest(_Derived):
 
 
 @dataclass(kw_only=True)
+class Merge:
+    """Joins datasets of one env. Unlike `minari combine`, it keeps each episode's seed."""
+
+    datasets: Annotated[list[Path], tyro.conf.Positional]
+    """Folders, or ids of local Minari datasets."""
+    out: Path
+    """A new folder."""
+
+
+@dataclass(kw_only=True)
 class Render(_Derived):
     """Plays the episodes again with obs_mode=pixels, into a new dataset."""
 
     env_kwargs: Keywords = None
     """Such as image_size=128 or depth=true."""
     env: str | None = None
-    """Only for an env of your own, as module:Id."""
+    """An env of your own as module:Id, or the one for a dataset that names none."""
 
 
 @dataclass(kw_only=True)
@@ -58,7 +71,7 @@ class Export(_Derived):
     episodes: int = 10
     video_format: Literal["gif", "mp4"] = "gif"
     env: str | None = None
-    """Only for an env of your own, as module:Id."""
+    """An env of your own as module:Id, or the one for a dataset that names none."""
 
 
 @dataclass(kw_only=True)
@@ -76,8 +89,8 @@ def main() -> None:
         "keep-shortest": KeepShortest,
         "keep-latest": KeepLatest,
     }
-    commands |= {"render": Render, "import": Import, "export": Export}
-    about = "Inspects, converts and thins out demonstrations."
+    commands |= {"merge": Merge, "render": Render, "import": Import, "export": Export}
+    about = "Inspects, converts, merges and thins out demonstrations."
     print(_carry_out(read_subcommand("demos", about, commands)))
 
 
@@ -85,16 +98,21 @@ def _carry_out(command: Any) -> str:
     from agents.demonstrations import Demonstrations
     from envs.core.storage import user_path
     from runners.datasets import curation
+    from runners.datasets.export import export
     from runners.datasets.importers import import_file
 
+    opened = functools.partial(Demonstrations, for_learning=False)
     if isinstance(command, Info):
-        facts = curation.describe(Demonstrations(command.dataset))
+        facts = curation.describe(opened(command.dataset))
         return "\n".join(f"{name:<14}{value}" for name, value in facts.items())
     out = user_path(command.out)
     if isinstance(command, Import):
         count = curation.write(*import_file(user_path(command.file)), out, None)
         return f"{count:,} episodes are in {out}"
-    demos = Demonstrations(command.dataset)
+    if isinstance(command, Merge):
+        count = curation.merge([opened(path) for path in command.datasets], out)
+        return f"{count:,} episodes are in {out}"
+    demos = opened(command.dataset)
     match command:
         case KeepShortest():
             ranked = sorted(range(len(demos)), key=demos.lengths.__getitem__)
@@ -104,7 +122,7 @@ def _carry_out(command: Any) -> str:
         case Render():
             count = curation.render(demos, command.env, parse_pairs(command.env_kwargs or ()), out)
         case _:
-            count = curation.export(demos, command.env, command.episodes, command.video_format, out)
+            count = export(demos, command.env, command.episodes, command.video_format, out)
     return f"{count:,} episodes are in {out}"
 
 

@@ -3,14 +3,16 @@
 import contextlib
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import mujoco
 import numpy as np
 
+from envs.core.continuous import finite_action
 from envs.core.errors import UserError
 from envs.manipulation.env import ManipulationEnv, Verdict
+from envs.manipulation.posing import solve
 from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Color
 from envs.render.scene import Camera
 
@@ -22,6 +24,7 @@ _TABLE, _SKIN, _WOOD = (0.86, 0.86, 0.84, 1.0), (0.95, 0.72, 0.52, 1.0), (0.55, 
 _METAL, _BLUE, _GHOST = (0.72, 0.78, 0.86, 1.0), (0.15, 0.4, 0.9, 1.0), (0.1, 0.8, 0.3, 0.45)
 _COLLISION_GROUP = 4  # the hand is drawn as it collides, and not by its meshes
 _MAX_TOUCH = 5.0  # newtons
+_SAME_STATE, _FITTED = 1e-4, 0.05  # metres or radians. A state's parts are a substep apart.
 
 
 class AdroitEnv(ManipulationEnv):
@@ -46,6 +49,7 @@ class AdroitEnv(ManipulationEnv):
     goal_steps: ClassVar[int] = 25
     original: ClassVar[Any]
     placed: ClassVar[dict[str, tuple[str, str, str]]]  # the model's entries behind a DAPG state
+    shown_joints: ClassVar[Sequence[int]]  # the entries of qpos with which a state starts
     colors: ClassVar[dict[str, tuple[Color, int]]]  # by body
 
     def load_physics(self) -> tuple[Any, Any]:
@@ -80,14 +84,40 @@ class AdroitEnv(ManipulationEnv):
             place[:] = self._usual_places[key]
         self._original.np_random = random
         self._original.reset_model()
-        if (given := options.get("initial_state_dict")) is None:
-            return
+        if (given := options.get("initial_state_dict")) is not None:
+            self.restore(given)
+
+    def restore(self, given: Any) -> None:
+        """A state as DAPG and gymnasium-robotics give it, from any moment of an episode."""
         for key, target in {"qpos": self.data.qpos, "qvel": self.data.qvel, **self._places}.items():
-            if not isinstance(given, Mapping) or np.shape(given.get(key, ())) != target.shape:
+            try:
+                target[:] = finite_action(given[key], target.size)
+            except (LookupError, TypeError, UserError):
                 raise UserError(
                     f"A start state of {type(self).__name__} needs {target.size} numbers as {key!r}."
-                )
-            target[:] = given[key]
+                ) from None
+
+    def follow_state(self, state: np.ndarray, *, start: bool) -> Any:
+        """Takes the pose that a `state` observation shows, and returns its own observation there.
+
+        It is for episodes recorded elsewhere. What the state does not show stays as simulated.
+
+        Args:
+            state: An observation of this task, from here or from gymnasium-robotics.
+            start: Whether to move what a seed places, such as the door's frame, too.
+        """
+        own, name = self.true_state(), type(self).__name__
+        if np.shape(state) != own.shape or not np.isfinite(state).all():
+            raise UserError(f"A state of {name} is {own.size} finite numbers. Choose its own env.")
+        if np.abs(state - own).max() > _SAME_STATE:
+            qpos, shown = self.data.qpos, list(self.shown_joints)
+            qpos[shown] = state[: len(shown)]
+            unknown = [qpos[i : i + 1] for i in range(len(qpos)) if i not in shown]
+            unknown += self._places.values() if start else ()
+            if solve(self._posed_state, state, unknown) > _FITTED:
+                raise UserError(f"No pose of {name} gives that state. Choose its own env.")
+            mujoco.mj_forward(self.model, self.data)
+        return self._observation()
 
     def controls(self, action: np.ndarray) -> np.ndarray:
         return self._original.act_mean + action * self._original.act_rng
@@ -106,6 +136,10 @@ class AdroitEnv(ManipulationEnv):
         self.tally["goal_steps"] += bool(self.at_goal())
         return Verdict(self.tally["goal_steps"] > self.goal_steps, ended=False)
 
+    def _posed_state(self) -> np.ndarray:
+        mujoco.mj_kinematics(self.model, self.data)
+        return self.true_state()
+
     def _between(self, site: str, other: str) -> float:
         return math.dist(self.data.site(site).xpos, self.data.site(other).xpos)
 
@@ -115,6 +149,7 @@ class Door(AdroitEnv):
 
     original = adroit_hand.AdroitHandDoorEnv
     camera = Camera((0.45, -0.95, 1.05), (0.05, 0.0, 0.2), 38)
+    shown_joints = (*range(1, 28), 29, 28)
     placed: ClassVar = {"door_body_pos": ("body", "frame", "pos")}
     colors: ClassVar = {
         "frame": (_WOOD, OBJECT),
@@ -135,6 +170,7 @@ class Hammer(AdroitEnv):
 
     original = adroit_hand.AdroitHandHammerEnv
     camera = Camera((-0.75, -0.6, 0.6), (-0.06, -0.16, 0.13), 36)
+    shown_joints = range(27)
     placed: ClassVar = {"board_pos": ("body", "nail_board", "pos")}
     colors: ClassVar = {
         "nail_board": (_WOOD, GOAL),
@@ -156,6 +192,7 @@ class Pen(AdroitEnv):
 
     original, goal_steps = adroit_hand.AdroitHandPenEnv, 20
     camera = Camera((0.07, 0.25, 0.75), (0.07, -0.2, 0.22), 35)
+    shown_joints = range(24)
     placed: ClassVar = {"desired_orien": ("body", "target", "quat")}
     colors: ClassVar = {"Object": (_BLUE, OBJECT), "target": ((*_GHOST[:3], 1.0), GOAL)}
 
@@ -190,11 +227,17 @@ class Relocate(AdroitEnv):
 
     original = adroit_hand.AdroitHandRelocateEnv
     camera = Camera((0.55, 0.85, 0.7), (0.0, 0.03, 0.16), 42)
+    shown_joints = range(30)
     placed: ClassVar = {
         "obj_pos": ("body", "Object", "pos"),
         "target_pos": ("site", "target", "pos"),
     }
     colors: ClassVar = {"Object": (_BLUE, OBJECT)}
+
+    def restore(self, given: Any) -> None:
+        """`obj_pos` is where the ball is, and so includes how far its joints have carried it."""
+        super().restore(given)
+        self._places["obj_pos"] -= self.data.qpos[30:33]
 
     def visible_parts(self) -> list[tuple[Any, Color, int]]:
         return [*super().visible_parts(), (self.model.site("target"), _GHOST, GOAL)]

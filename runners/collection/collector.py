@@ -14,7 +14,8 @@ from agents.demonstrations import FOLDER
 from envs.core.errors import RunFailed, UserError
 from envs.core.progress import counted, notify, progress
 from runners.collection.demonstrations import PARTS, DemonstrationRecorder
-from runners.datasets.writer import describe_dataset, new_dataset
+from runners.datasets.metadata import describe_dataset
+from runners.datasets.writer import new_dataset
 from runners.plan.cases import Case, Key, globals_restored
 from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.request import CollectRequest, with_keywords
@@ -81,7 +82,8 @@ def _check(request: CollectRequest, plan: Plan) -> tuple[dict[str, bool], dict[s
             "An online agent's episodes depend on their order. Collect with online=false."
         )
     with plan.env.make_wrapped() as env:
-        space, metadata = env.action_space, describe_dataset(env, plan.agent.name)
+        space = env.action_space
+        metadata = describe_dataset(env, plan.agent.name, plan.env.wrappers)
     if request.noise and not (isinstance(space, gymnasium.spaces.Box) and space.is_bounded()):
         raise UserError("--noise needs continuous actions with bounds. Leave it out.")
     if plan.cases.listed is None and request.repeats > 1:
@@ -127,7 +129,8 @@ def _play(
 def _join(path: Path, metadata: Mapping[str, Any], kept: Iterable[Episode]) -> None:
     for left_over in path.glob(f".{FOLDER}-*"):  # from a kill in the middle of this
         shutil.rmtree(left_over)
-    with new_dataset(path, metadata) as dataset:
+    advice = "What was collected is kept. Make room, and run the same command with --resume."
+    with new_dataset(path, metadata, advice) as dataset:
         for episode in kept:
             with h5py.File(path / episode["part"], "r") as part:
                 dataset.copy(part["episode"])

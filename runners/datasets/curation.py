@@ -1,38 +1,37 @@
-"""Makes new datasets and videos from a dataset, which it never changes."""
+"""Describes datasets, and makes new ones from them. It never changes a source."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from agents.demonstrations import Demonstration, Demonstrations
-from envs.benchmark import SUCCESS_KEYS, success_of
+from agents.demonstrations.replay import is_followed, replay_in, replay_of
 from envs.core.errors import UserError, check_integer
-from envs.core.progress import notify, progress
-from envs.core.storage import check_unused, write_bytes
-from runners.datasets.replay import checked_replay, recipe_of, replay_of
-from runners.datasets.writer import describe_dataset, new_dataset, stacked
-from runners.media.videos import Video
-
-_LEAST_VIDEO_SIZE = 256  # smaller images are enlarged
+from envs.core.keywords import as_json
+from envs.core.progress import counted, notify, progress
+from envs.core.storage import check_unused
+from runners.datasets.metadata import describe_dataset, describe_layout, wrappers_that_matter
+from runners.datasets.replay import recipe_of
+from runners.datasets.writer import new_dataset, stacked
+from runners.plan.recipes import EnvRecipe
 
 
 def describe(demos: Demonstrations) -> dict[str, str]:
-    spec, lengths = demos.env_spec, demos.lengths
+    spec, lengths, successes = demos.env_spec, demos.lengths, demos.successes
     keywords = " ".join(f"{key}={value}" for key, value in spec.kwargs.items()) if spec else ""
-    with demos.file() as file:
-        episodes = (file[f"episode_{index}"] for index in range(len(demos)))
-        ends = [(e["rewards"][:].sum(), _success(e.get("infos", {}))) for e in episodes]
-    returns, successes = zip(*ends, strict=True)
+    seeded = sum("seed" in attributes for attributes in demos.attributes)
     return {
         "Env": f"{spec.id} {keywords}" if spec else "not stored",
         "Agent": str(demos.metadata.get("algorithm_name", "not stored")),
         "Episodes": f"{len(demos):,}",
-        "Successes": "not stored" if None in successes else f"{sum(successes):,}",
+        "Successes": "not stored" if None in successes else f"{successes.count(True):,}",
+        "Seeds": "stored" if seeded == len(demos) else f"missing in {len(demos) - seeded:,}",
         "Steps": f"{sum(lengths):,}, from {min(lengths):,} to {max(lengths):,} an episode",
-        "Mean return": f"{np.mean(returns):.4g}",
+        "Mean return": f"{np.mean(demos.returns):.4g}",
         "Observation": _shapes(demos.observation_space),
         "Action": _shapes(demos.action_space),
     }
@@ -41,13 +40,39 @@ def describe(demos: Demonstrations) -> dict[str, str]:
 def keep(demos: Demonstrations, ranked: Sequence[int], count: int, out: Path) -> int:
     """The first `count` of `ranked`, in their stored order."""
     check_integer("episodes", count, 1)
-    check_unused(out)
     if count > len(demos):
         notify(f"Warning: there are {len(demos):,} episodes, not {count:,}. Keeping all.")
-    with demos.file() as file, new_dataset(out, demos.metadata) as dataset:
-        for index in sorted(ranked[:count]):
-            dataset.copy(file[f"episode_{index}"])
-    return dataset.episodes
+    return _copy([(demos, sorted(ranked[:count]))], demos.metadata, out)
+
+
+def merge(sources: Sequence[Demonstrations], out: Path) -> int:
+    """Every episode of each in turn, with its seed and options."""
+    if len(sources) < 2:
+        raise UserError("Name two or more datasets to merge.")
+    ours = _setting(first := sources[0])
+    for other in sources[1:]:
+        theirs = _setting(other)
+        for name in (name for name in ours | theirs if ours.get(name) != theirs.get(name)):
+            raise UserError(
+                f"Cannot merge: {name} is {ours.get(name)} in {first.path}, and {theirs.get(name)} "
+                f"in {other.path}. Merge datasets of one env, with the same keywords."
+            )
+    seeds = [own["seed"] for demos in sources for own in demos.attributes if "seed" in own]
+    if repeated := len(seeds) - len(set(seeds)):
+        notify(
+            f"Warning: the seed of {counted(repeated, 'episode')} is also an earlier one's. For "
+            "new scenes, collect each dataset with its own --seed."
+        )
+    longest = max(sources, key=lambda demos: max(demos.lengths))  # whose time limit suits all
+    agents = (str(demos.metadata.get("algorithm_name", "unknown")) for demos in sources)
+    metadata = longest.metadata | {
+        "algorithm_name": ", ".join(dict.fromkeys(agents)),
+        "combined_datasets": [demos.metadata["dataset_id"] for demos in sources],
+    }
+    for key in ("author", "author_email"):
+        if names := {name for demos in sources for name in _listed(demos.metadata.get(key))}:
+            metadata[key] = sorted(names)
+    return _copy([(demos, range(len(demos))) for demos in sources], metadata, out)
 
 
 def write(
@@ -69,70 +94,75 @@ def render(demos: Demonstrations, env: str | None, env_kwargs: Mapping[str, Any]
 
         def episodes() -> Iterator[Demonstration]:
             for demo in demos:
-                pairs = zip(checked_replay(original, demo), replay_of(new, demo), strict=False)
-                steps = [step for _, step in pairs]
-                rewards = [step.reward for step in steps[1:]]
-                if len(rewards) != len(demo.rewards) or not np.allclose(
-                    rewards, demo.rewards, atol=1e-3
-                ):
-                    raise UserError(
-                        "The new env's rewards or ends differ from the stored ones. "
-                        "Change only keywords of the observation, such as image_size."
-                    )
                 infos = {"original_observations": demo.observations} | demo.infos
-                yield demo._replace(
-                    observations=stacked([s.observation for s in steps]), infos=infos
-                )
+                seen = _seen_anew(original, new, demos, demo)
+                yield demo._replace(observations=stacked(seen), infos=infos)
 
-        agent = str(demos.metadata.get("algorithm_name", "unknown"))
-        metadata = describe_dataset(new, agent)
-        count = write(demos.metadata | metadata, episodes(), out, len(demos))
+        metadata = describe_dataset(new, str(demos.metadata.get("algorithm_name", "unknown")))
+        inherited = {k: v for k, v in demos.metadata.items() if k != "eval_env_spec"}
+        count = write(inherited | metadata, episodes(), out, len(demos))
     return count
 
 
-def export(demos: Demonstrations, env: str | None, count: int, extension: str, out: Path) -> int:
-    """Films the stored images. Where there are none, it plays the episodes again."""
-    check_integer("episodes", count, 1)
+def _seen_anew(
+    original: gymnasium.Env, new: gymnasium.Env, demos: Demonstrations, demo: Demonstration
+) -> list[Any]:
+    if is_followed(new, demos):  # its rewards and ends are another env's, and stay
+        return [step.observation for step in replay_in(new, demos, demo)]
+    seen = []
+    rewards = [0.0, *demo.rewards]
+    pairs = zip(replay_in(original, demos, demo), replay_of(new, demo), rewards, strict=True)
+    for old, step, reward in pairs:
+        if step.terminated != old.terminated or not np.isclose(step.reward, reward, atol=1e-3):
+            raise UserError(
+                f"In episode {demo.attributes.get('id')}, the new env's rewards or ends differ from "
+                "the stored ones. Change only keywords of the observation, such as image_size, and "
+                "collect with no wrapper that changes rewards."
+            )
+        seen.append(step.observation)
+    return seen
+
+
+def _copy(
+    chosen: Sequence[tuple[Demonstrations, Sequence[int]]], metadata: Mapping[str, Any], out: Path
+) -> int:
+    """Episodes are copied as they are stored if all are stored alike, and else are written anew."""
     check_unused(out)
-    count, stored = min(count, len(demos)), _images(demos[0].observations) is not None
-    made = None if stored else recipe_of(demos, env).make(filmed=True)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make {out}: {error.strerror}. Choose another --out.") from None
-    with progress("Videos", count) as advance:
-        for index in range(count):
-            demo, video = demos[index], Video(str(index), extension)
-            try:
-                if made:
-                    for step in checked_replay(made, demo):
-                        (video.show_start if step.action is None else video.show_step)(made)
-                else:
-                    for image in _images(demo.observations):
-                        scale = -(-_LEAST_VIDEO_SIZE // len(image))
-                        video.show(
-                            image.repeat(scale, 0).repeat(scale, 1), demos.metadata.get("fps")
-                        )
-                success = _success(demo.infos)
-                name, film = video.finish(
-                    {None: "episode", True: "success", False: "failure"}[success]
-                )
-                write_bytes(out / name, film)
-            finally:
-                video.discard()
-            advance()
-    return count
+    layout = describe_layout(chosen[0][0])
+    total = sum(len(indices) for _, indices in chosen)
+    if not all(
+        demos.is_hdf5 and all(demos.metadata.get(key) == metadata.get(key) for key in layout)
+        for demos, _ in chosen
+    ):
+        episodes = (demos[index] for demos, indices in chosen for index in indices)
+        return write({**metadata, **layout}, episodes, out, total)
+    with new_dataset(out, metadata) as dataset, progress("Episodes", total) as advance:
+        for demos, indices in chosen:
+            with demos.file() as file:
+                for index in indices:
+                    dataset.copy(file[f"episode_{index}"])
+                    advance()
+    return dataset.episodes
 
 
-def _images(observations: Any) -> Any:
-    columns = observations.values() if isinstance(observations, Mapping) else [observations]
-    images = (c for c in columns if np.shape(c)[3:] == (3,) and c.dtype == np.uint8)
-    return next(images, None)
+def _setting(demos: Demonstrations) -> dict[str, Any]:
+    """What merged datasets must share, by its name in a message."""
+    setting: dict[str, Any] = {"the env": None}
+    if spec := demos.env_spec:
+        known = gymnasium.registry.get(spec.id)  # a keyword at its default is no difference
+        defaults = EnvRecipe(known).defaults() if known else {}
+        keywords = as_json(defaults) | spec.kwargs | {"render_mode": None}
+        wrappers = [f"{each.name}({each.kwargs or ''})" for each in wrappers_that_matter(spec)]
+        setting = {"the env": spec.id, "the list of wrappers": wrappers}
+        setting |= {f"the keyword {key}": value for key, value in keywords.items()}
+    return setting | {
+        "the observation space": demos.observation_space,
+        "the action space": demos.action_space,
+    }
 
 
-def _success(infos: Mapping[str, Any]) -> bool | None:
-    columns = {key: infos[key] for key in SUCCESS_KEYS if hasattr(infos.get(key), "shape")}
-    return success_of({key: column[-1] for key, column in columns.items()})
+def _listed(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _shapes(space: spaces.Space) -> str:

@@ -8,16 +8,19 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
+from agents.base import Step
 from agents.demonstrations import Demonstration
+from agents.demonstrations.checks import check_episode
 from envs.core.errors import UserError
 from envs.core.pickles import CutShort, read_pickles
 from envs.core.progress import notify
-from runners.datasets.replay import replay
-from runners.datasets.writer import demonstration_of, describe_dataset, stacked
+from runners.datasets.metadata import describe_dataset
+from runners.datasets.writer import demonstration_of, stacked
 from runners.plan.recipes import EnvRecipe
 
 _ADROIT_TASKS = {  # by a key that only its start states have
@@ -55,17 +58,26 @@ def _from_dapg(records: list[Any], path: Path) -> Imported:
 
     def episodes() -> Iterator[Demonstration]:
         with env, _expecting(path):
-            for record in records:
+            for index, record in enumerate(records):
                 state = {key: np.asarray(value) for key, value in record["init_state_dict"].items()}
                 options = {"initial_state_dict": state}
-                actions = np.clip(record["actions"], -1, 1).astype(np.float32)
-                start, *steps = replay(env, None, options, actions)
+                with _in_episode(path, index):
+                    start = env.reset(options=options)
+                    steps = list(_played(env, np.clip(record["actions"], -1, 1)))
                 steps[-1] = steps[-1]._replace(truncated=not steps[-1].terminated)
-                demo = demonstration_of((start.observation, start.info), steps, None, options)
+                demo = demonstration_of(start, steps, None, options)
                 original = {k: np.asarray(v) for k, v in record.items() if k != "init_state_dict"}
                 yield demo._replace(infos=demo.infos | {"original": original})
 
     return describe_dataset(env, "dapg"), episodes()
+
+
+def _played(env: gymnasium.Env, actions: np.ndarray) -> Iterator[Step]:
+    for action in actions.astype(np.float32):
+        observation, reward, terminated, truncated, info = env.step(action)
+        yield Step(action, observation, float(reward), terminated, truncated, info)
+        if terminated:
+            return
 
 
 def _from_rrlfd(
@@ -74,10 +86,11 @@ def _from_rrlfd(
     count = 0
     try:
         for count, record in enumerate(records, 1):
-            with _expecting(path):
+            with _expecting(path), _in_episode(path, count - 1):
                 demo = _rrlfd_episode(record)
                 if (_space_of(demo.observations), _space_of(demo.actions)) != own_spaces:
-                    raise ValueError(f"episode {count} differs in its shapes from the first")
+                    raise ValueError("it differs in its shapes from the first")
+                check_episode(demo, *own_spaces)
             yield demo
     except CutShort:
         notify(f"Warning: {path} is cut short. Its {count:,} whole episodes are kept.")
@@ -123,6 +136,14 @@ def _space_of(column: Any) -> spaces.Space:
         return spaces.Box(-np.inf, np.inf, column.shape[1:], kind.type)
     low, high = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
     return spaces.Box(low, high, column.shape[1:], kind.type)
+
+
+@contextmanager
+def _in_episode(path: Path, index: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise UserError(f"Cannot import episode {index} of {path}: {error}") from None
 
 
 @contextmanager

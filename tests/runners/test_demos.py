@@ -3,7 +3,6 @@ import json
 import os
 import pickle
 import shutil
-import sys
 from pathlib import Path
 
 import gymnasium
@@ -20,9 +19,9 @@ from PIL import Image
 from agents.demonstrations import Demonstrations
 from envs import UserError
 from envs.core.pickles import read_pickles
-from runners import demos as demos_command
 from runners.collection import collect
 from runners.datasets.replay import checked_replay, recipe_of
+from tests.runners.datasets import demos
 
 
 @pytest.fixture(scope="module")
@@ -30,19 +29,6 @@ def states(tmp_path_factory):
     folder = tmp_path_factory.mktemp("states")
     collect("manip/Push-v0", "scripted", episodes=5, noise=0.2, out=folder)
     return folder
-
-
-@pytest.fixture
-def demos(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, and returns what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["demos", *map(str, arguments)])
-        demos_command.main()
-        return "".join(capsys.readouterr())
-
-    return run
 
 
 def rrlfd_record(steps, seed, compressed=True):
@@ -64,7 +50,7 @@ def test_info(states, command):
     assert "Successes     5" in command("demos", "info", states).stdout
 
 
-def test_thinning_keeps_the_right_episodes_with_every_field(states, demos):
+def test_thinning_keeps_the_right_episodes_with_every_field(states):
     source = Demonstrations(states)
     demos("keep-latest", states, "--episodes", 2, "--out", "latest")
     for index, kept in enumerate(Demonstrations("latest")):
@@ -78,7 +64,7 @@ def test_thinning_keeps_the_right_episodes_with_every_field(states, demos):
             demos("keep-latest", states, "--episodes", 1, "--out", used)
 
 
-def test_rendering_gives_what_collecting_from_pixels_does(states, demos):
+def test_rendering_gives_what_collecting_from_pixels_does(states):
     demos("render", states, "--out", "rendered", "--env-kwargs", "image_size=32")
     keywords = {"obs_mode": "pixels", "image_size": 32}
     collect("manip/Push-v0", "scripted", episodes=5, noise=0.2, env_kwargs=keywords, out="direct")
@@ -96,7 +82,7 @@ def test_rendering_gives_what_collecting_from_pixels_does(states, demos):
             assert video.n_frames > 15
 
 
-def test_what_does_not_replay_is_not_rendered(states, demos):
+def test_what_does_not_replay_is_not_rendered(states):
     with h5py.File(shutil.copytree(states, "edited") + "/data/main_data.hdf5", "a") as file:
         file["episode_1/actions"][2] *= -1
     with pytest.raises(UserError, match="Episode 1 does not replay: it differs at step 3"):
@@ -107,7 +93,7 @@ def test_what_does_not_replay_is_not_rendered(states, demos):
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])
-def test_an_rrlfd_stream_is_imported_up_to_where_it_was_cut(protocol, demos):
+def test_an_rrlfd_stream_is_imported_up_to_where_it_was_cut(protocol):
     records = [rrlfd_record(3, 0), rrlfd_record(5, 1, compressed=False), rrlfd_record(4, 2)]
     Path("mime.PKL").write_bytes(b"".join(pickle.dumps(r, protocol) for r in records)[:-40])
     assert "Its 2 whole episodes are kept" in demos("import", "mime.PKL", "--out", "imported")
@@ -128,7 +114,7 @@ def test_a_cut_anywhere_is_told_from_damage(protocol, tmp_path):
             list(read_pickles(tmp_path / "cut.pkl"))
 
 
-def test_dapg_demonstrations_are_played_again_from_their_start_states(demos):
+def test_dapg_demonstrations_are_played_again_from_their_start_states():
     env = gymnasium.make("adroit/Door-v0").unwrapped
     start = {"qpos": env.data.qpos + 0.01, "qvel": np.zeros(30), "door_body_pos": np.full(3, 0.3)}
     record = {"init_state_dict": start, "actions": np.full((210, 28), 1.2), "rewards": np.ones(210)}
@@ -157,7 +143,7 @@ class Trap:
         (b"steps,reward\n", "not a pickle"),
     ],
 )
-def test_a_bad_file_is_refused_and_runs_nothing(content, message, demos):
+def test_a_bad_file_is_refused_and_runs_nothing(content, message):
     Path("bad.pkl").write_bytes(content)
     with pytest.raises(UserError, match=message):
         demos("import", "bad.pkl", "--out", "imported")
@@ -190,7 +176,7 @@ def test_arrays_are_read_as_they_were_pickled(tmp_path_factory, array, protocol,
         ),
     ],
 )
-def test_a_damaged_dataset_gets_a_clear_error(change, message, states, demos):
+def test_a_damaged_dataset_gets_a_clear_error(change, message, states):
     path = Path(shutil.copytree(states, "copy"), "data", "metadata.json")
     change(metadata := json.loads(path.read_text()))
     path.write_text(json.dumps(metadata))

@@ -15,6 +15,7 @@ from agents.control.residual.frozen_base import FrozenBase
 from agents.control.sb3.base import Spaces
 from agents.control.sb3.sac import Sac
 from agents.demonstrations import Demonstrations
+from agents.demonstrations.replay import replay_in, replay_of
 from agents.networks import required_steps, torch_threads
 from envs.core.errors import UserError, check_integer, check_number
 from envs.core.progress import progress
@@ -131,14 +132,14 @@ class Residual(Sac):
         inputs, residuals = [], []
         with progress("Reading demonstrations", len(demos)) as advance:
             for demo in demos:
-                self._base.reset(
-                    env, demo.seed or 0, env.reset(seed=demo.seed, options=demo.options)[1]
-                )
+                # A privileged base reads the simulator, which must be in the demonstrated state.
+                steps = replay_in(env, demos, demo) if self.privileged else replay_of(env, demo)
+                self._base.reset(env, demo.seed or 0, next(steps).info)
                 for step, action in enumerate(demo.intended_actions):
                     inputs.append(self._base.propose(demo.observation(step)))
                     residuals.append(self._base.residual_to(action))
-                    if self.privileged:  # the base reads the simulator, which must follow along
-                        env.step(demo.actions[step])
+                    if self.privileged:
+                        next(steps)
                 advance()
         return np.array(inputs), np.array(residuals, np.float32)
 

@@ -1,0 +1,112 @@
+"""Films a dataset's episodes."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from agents.demonstrations import Demonstration, Demonstrations
+from agents.demonstrations.replay import replay_in
+from envs.core.errors import UserError, check_integer
+from envs.core.progress import progress, warn_once
+from envs.core.storage import check_unused, write_bytes
+from runners.datasets.replay import recipe_of
+from runners.media.videos import Video
+
+_LEAST_VIDEO_SIZE = 256  # smaller images are enlarged
+_LEAST_SIDE = 16  # of an array that is taken for an image, unless it is plain RGB
+_LABELS = {None: "episode", True: "success", False: "failure"}
+
+
+def export(demos: Demonstrations, env: str | None, count: int, extension: str, out: Path) -> int:
+    """The videos appear together at the end, so a failure leaves `out` free for another try."""
+    check_integer("episodes", count, 1)
+    check_unused(out)
+    count = min(count, len(demos))
+    with contextlib.ExitStack() as stack:
+        made = functools.cache(lambda: stack.enter_context(recipe_of(demos, env).make(filmed=True)))
+        advance = stack.enter_context(progress("Videos", count))
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=out)))
+            for index in range(count):
+                name, film = _film(demos, index, made, extension)
+                write_bytes(scratch / name, film)
+                advance()
+            for path in list(scratch.iterdir()):
+                path.rename(out / path.name)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {out}: {error.strerror}. Make room, or choose another --out."
+            ) from None
+    return count
+
+
+def _film(
+    demos: Demonstrations, index: int, made: Callable[[], gymnasium.Env], extension: str
+) -> tuple[str, bytes]:
+    """Stored RGB images come first, unless they stand still, as PHYRE's view of its task does."""
+    demo, label = demos[index], _LABELS[demos.successes[index]]
+    arrays = [column for column in _columns(demo.observations) if column.dtype == np.uint8]
+    rgb = next((column for column in arrays if column.shape[3:] == (3,)), None)
+    if rgb is None or (rgb == rgb[0]).all():
+        with _video(index, extension) as video:
+            try:
+                _show_replay(video, made(), demos, demo)
+            except UserError as error:
+                if rgb is None:
+                    rgb = next((own for own in map(_as_rgb, arrays) if own is not None), None)
+                if rgb is None:
+                    raise
+                warn_once(f"filming the stored images, since a replay failed. {error}")
+            else:
+                return video.finish(label)
+    with _video(index, extension) as video:
+        scale = -(-_LEAST_VIDEO_SIZE // rgb.shape[1])
+        for image in rgb:
+            video.show(image.repeat(scale, 0).repeat(scale, 1), demos.metadata.get("fps"))
+        return video.finish(label)
+
+
+def _show_replay(
+    video: Video, env: gymnasium.Env, demos: Demonstrations, demo: Demonstration
+) -> None:
+    for step in replay_in(env, demos, demo):
+        (video.show_start if step.action is None else video.show_step)(env)
+
+
+@contextlib.contextmanager
+def _video(index: int, extension: str) -> Iterator[Video]:
+    video = Video(str(index), extension)
+    try:
+        yield video
+    finally:
+        video.discard()
+
+
+def _columns(observations: Any) -> Iterator[np.ndarray]:
+    if isinstance(observations, Mapping | tuple):
+        for part in observations.values() if isinstance(observations, Mapping) else observations:
+            yield from _columns(part)
+    elif isinstance(observations, np.ndarray):
+        yield observations
+
+
+def _as_rgb(images: np.ndarray) -> np.ndarray | None:
+    """From grey, channel-first or stacked ones. Of a stack, the last is the latest."""
+    if images.ndim == 5:
+        images = images[:, -1]
+    if images.ndim == 3:
+        images = images[..., None]
+    if images.ndim != 4:
+        return None
+    if images.shape[1] < images.shape[3]:
+        images = np.moveaxis(images, 1, 3)
+    if min(images.shape[1:3]) < _LEAST_SIDE:
+        return None
+    return images[..., -3:] if images.shape[3] % 3 == 0 else images[..., -1:].repeat(3, 3)
