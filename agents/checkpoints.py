@@ -37,7 +37,7 @@ class Checkpoint:
         self.path = _locate(user_path(path))
         self.config = _read_config(self.path)
         for name, digest in self.config["files"].items():
-            if name not in _files(self.path) or file_digest(self.path / name) != digest:
+            if name not in _files(self.path) or not _is_unaltered(self.path / name, digest):
                 raise UserError(f"{self.path / name} is missing, cut short or altered. {_AGAIN}")
 
     @classmethod
@@ -137,7 +137,7 @@ def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resum
             (scratch / name).unlink()
     files = {name: file_digest(scratch / name) for name in _files(scratch)}
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, **config, "files": files}
-    (scratch / CONFIG).write_text(json.dumps(header) + "\n", encoding="utf-8")
+    (scratch / CONFIG).write_bytes(json.dumps(header).encode() + b"\n")
     for name in _files(scratch):
         with (scratch / name).open("rb+") as file:
             os.fsync(file.fileno())
@@ -177,6 +177,15 @@ def _describe(space: gymnasium.Space) -> str:
 
 def _aside(path: Path) -> Path:
     return path.with_name(f".{path.name}.old")
+
+
+def _is_unaltered(path: Path, digest: str) -> bool:
+    """A residual holds its base's config, whose one line ending git may convert either way."""
+    if path.name != CONFIG:
+        return file_digest(path) == digest
+    content = path.read_bytes()
+    forms = (content, *(content.rstrip(b"\r\n") + ending for ending in (b"\n", b"\r\n")))
+    return any(hashlib.sha256(form).hexdigest() == digest for form in forms)
 
 
 def _locate(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """MuJoCo's own renderer, for those who have GL."""
 
 import math
+import sys
 import weakref
 from typing import Any
 
@@ -24,8 +25,7 @@ class GlRenderer:
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
         except Exception as error:  # each backend raises its own
             raise UserError(
-                f"MuJoCo found no GL ({error}). Set MUJOCO_GL to egl or osmesa and install that "
-                "library, or use renderer=cpu."
+                f"MuJoCo found no GL ({error}). {_advice(sys.platform)}, or use renderer=cpu."
             ) from None
         self.close = weakref.finalize(self, _free, self._gl, self._context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
@@ -47,6 +47,13 @@ class GlRenderer:
         mujoco.mjr_render(viewport, self.scene, self._context)
         mujoco.mjr_readPixels(image, None, viewport, self._context)
         return image[::-1].copy()
+
+
+def _advice(platform: str) -> str:
+    """EGL and OSMesa are for Linux. Elsewhere, naming either one stops MuJoCo from importing."""
+    if platform == "linux":
+        return "Set MUJOCO_GL to egl or osmesa and install that library"
+    return "Leave MUJOCO_GL unset and run in a desktop session with an OpenGL driver"
 
 
 def _free(gl: Any, context: Any) -> None:

@@ -54,11 +54,13 @@ class OutcomeTable:
         return sorted(path.stem.replace("_", ":") for path in self.folder.glob("[0-9]*.npy"))
 
     def stored(self, task_id: str) -> np.ndarray:
-        """The row as far as it goes, memory-mapped and read-only."""
+        """The row as far as it goes, read-only."""
         try:
-            row: np.ndarray = np.load(_row_path(self.folder, task_id), mmap_mode="r")
+            # Not memory-mapped, since Windows could then not replace the file with a longer row.
+            row: np.ndarray = np.load(_row_path(self.folder, task_id))
         except (FileNotFoundError, EOFError, ValueError):  # a damaged row is computed again
             return np.empty(0, np.int8)
+        row.flags.writeable = False
         return row
 
     def statuses(self, task_id: str, count: int, *, threads: int | None = None) -> np.ndarray:

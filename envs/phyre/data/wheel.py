@@ -40,10 +40,13 @@ def official_wheel() -> Path:
 def _download(path: Path) -> None:
     notify("Downloading the official PHYRE tasks (16 MB), on first use only.")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        command = [sys.executable, "-m", *_DOWNLOAD.split(), "--no-input", "--dest", scratch]
+        command = [sys.executable, "-m", *_DOWNLOAD.split(), "--dest", scratch]
+        command += ["--no-input", "--no-color", "--disable-pip-version-check"]
         try:
-            pip = subprocess.run(command, capture_output=True, text=True, timeout=_DOWNLOAD_TIMEOUT)
-            cause = (pip.stderr.strip() or "pip gave no wheel").splitlines()[-1]
+            pip = subprocess.run(
+                command, capture_output=True, timeout=_DOWNLOAD_TIMEOUT, text=True, errors="replace"
+            )
+            cause = _cause(pip.stderr)
         except subprocess.TimeoutExpired:
             cause = "pip timed out"
         downloaded = Path(scratch, FILE_NAME)
@@ -53,6 +56,17 @@ def _download(path: Path) -> None:
                 f"Run `{_DOWNLOAD}` where there is a network, and set {SETTING} to that file."
             )
         _checked(downloaded).replace(path)
+
+
+def _cause(report: str) -> str:
+    """With no network, pip's errors only say that no version exists. Its retries say why."""
+    lines = [line.strip() for line in report.splitlines() if line.strip()]
+    errors = [line for line in lines if line.lower().startswith("error")]
+    retries = [line for line in lines if line.startswith("WARNING: Retrying")]
+    if retries and any("No matching distribution" in line for line in errors):
+        return f"pip could not reach its index: {retries[-1].partition('broken by ')[2]}"
+    others = [line for line in lines if not line.startswith(("[notice]", "WARNING"))]
+    return (errors or others or ["pip gave no wheel"])[-1]
 
 
 def _checked(path: Path) -> Path:

@@ -61,6 +61,33 @@ def test_a_failed_download_names_the_setting(tmp_path, monkeypatch):
         wheel.official_wheel()
 
 
+NOT_FOUND = "ERROR: No matching distribution found for phyre==0.2.2\n"
+RETRY = "WARNING: Retrying (Retry(total=0)) after connection broken by 'ProxyError()': /phyre/\n"
+NOTICES = [
+    "\n[notice] A new release of pip is available\n[notice] To update, run: pip install -U pip\n",
+    "WARNING: You are using pip version 21.2.4.\nYou should consider upgrading.\n",
+]
+
+
+@pytest.mark.parametrize("notice", NOTICES)
+@pytest.mark.parametrize(
+    ("report", "cause"),
+    [
+        (NOT_FOUND, "No matching distribution"),
+        (RETRY + NOT_FOUND, "could not reach its index: 'ProxyError"),
+        (RETRY + "ERROR: [Errno 28] No space left on device\n", "No space left"),
+    ],
+)
+def test_a_failed_download_quotes_its_cause(tmp_path, monkeypatch, report, cause, notice):
+    monkeypatch.delenv(wheel.SETTING, raising=False)
+    monkeypatch.setenv("PHYSZOO_HOME", str(tmp_path))
+    failed = subprocess.CompletedProcess([], 1, "", report + notice)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: failed)
+    with pytest.raises(UserError, match=cause) as raised:
+        wheel.official_wheel()
+    assert "pip install" not in str(raised.value)
+
+
 @pytest.mark.parametrize(
     ("name", "message"), [("other.whl", "SHA-256"), ("gone.whl", "not a file")]
 )

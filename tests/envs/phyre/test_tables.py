@@ -2,9 +2,11 @@ import gzip
 import json
 import os
 import pickle
+import sys
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -35,8 +37,28 @@ def test_a_table_resumes_and_extends_without_repeating_work(simulated):
     OutcomeTable().build(TASKS, 50)
     assert sorted(simulated) == [50, 100, 150]
     row = OutcomeTable().stored(TASKS[0])
-    assert isinstance(row, np.memmap)
+    assert not row.flags.writeable
     np.testing.assert_array_equal(row, outcomes(TASKS[0], standard_actions(150)))
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="psutil lists no mapped files there")
+def test_a_row_is_neither_open_nor_mapped_when_it_is_replaced(monkeypatch, official_cache):
+    """Windows refuses to replace such a file."""
+    write_row, written = tables._write_row, []
+
+    def checking(folder, task_id, row):
+        held = [*psutil.Process().open_files(), *psutil.Process().memory_maps()]
+        assert not [each.path for each in held if each.path.startswith(str(folder / "0"))]
+        written.append(len(row))
+        write_row(folder, task_id, row)
+
+    monkeypatch.setattr(tables, "_write_row", checking)
+    table = OutcomeTable()
+    table.build(TASKS[:1], 10)
+    kept = table.stored(TASKS[0])
+    np.testing.assert_array_equal(table.statuses(TASKS[0], 20)[:10], kept)
+    tables.import_official(official_cache[0])
+    assert written == [10, 20, 500, 500]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)
