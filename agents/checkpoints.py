@@ -153,7 +153,8 @@ def find_checkpoint(path: Path) -> Path | None:
     return next((folder for folder in (path, _aside(path)) if folder.is_dir()), None)
 
 
-def describe_spaces(env: gymnasium.Env) -> dict[str, str]:
+def describe_spaces(env: Any) -> dict[str, str]:
+    """`env` is anything that has the two spaces."""
     return {"observation": _describe(env.observation_space), "action": _describe(env.action_space)}
 
 

@@ -130,6 +130,12 @@ def load_weights(network: nn.Module, weights: Mapping[str, torch.Tensor], folder
         ) from None
 
 
+def fits(network: nn.Module, weights: Mapping[str, torch.Tensor | np.ndarray]) -> bool:
+    """Whether the weights have the network's names and shapes."""
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    return shapes == {name: tuple(weight.shape) for name, weight in weights.items()}
+
+
 def arrays_under(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
     return {prefix + name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 

@@ -1,54 +1,70 @@
 """Splits an observation into one picture and one vector."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from agents.control.images import Layout, find_images, parts_of
 from envs.core.errors import UserError
 
-_WHOLE = ""  # the key of an observation that is no Dict
+_LEAST_SIZE = 8  # pixels along each side of a grey image or a stack
 
 
 class ObservationSplitter:
-    """Images, and the depth maps and masks of their size, are joined by channel. The rest is flat."""
+    """Images, and the depth maps and masks of their size, are joined by channel. The rest is flat.
 
-    def __init__(self, space: gymnasium.Space) -> None:
-        parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {_WHOLE: space}
-        boxes = {key: part for key, part in parts.items() if isinstance(part, spaces.Box)}
-        if len(boxes) < len(parts):
+    `legacy` is as for `find_images`.
+    """
+
+    def __init__(self, space: gymnasium.Space, *, legacy: bool = False) -> None:
+        shapes = {
+            k: part.shape for k, part in parts_of(space).items() if isinstance(part, spaces.Box)
+        }
+        if len(shapes) < len(parts_of(space)):
             raise UserError(f"This agent needs a Box observation, or a Dict of them, not {space}.")
-        sizes = {box.shape[:2] for box in boxes.values() if is_image(box)}
-        if len(sizes) > 1:
-            raise UserError(
-                "This agent needs its images to be of one size. Resize them in a wrapper."
-            )
-        self._pictures = [key for key, box in boxes.items() if box.shape[:2] in sizes]
-        self._vectors = {k: math.prod(b.shape) for k, b in boxes.items() if k not in self._pictures}
-        channels = sum(math.prod(boxes[key].shape[2:]) for key in self._pictures)
-        self.picture_shape = (*sizes.pop(), channels) if sizes else None
+        size = _picture_size(find_images(space, _LEAST_SIZE, legacy=legacy).values())
+        self._pictures = {
+            key: layout
+            for key, shape in shapes.items()
+            if (layout := _layout_with(size, shape, legacy))
+        }
+        self._vectors = {k: math.prod(s) for k, s in shapes.items() if k not in self._pictures}
+        channels = sum(layout.channels for layout in self._pictures.values())
+        self.picture_shape = (*size, channels) if size else None
         self.vector_size = sum(self._vectors.values())
 
     def split(self, observations: Any) -> tuple[np.ndarray | None, np.ndarray]:
         """Of a batch: (count, height, width, channels) or None, and (count, size)."""
-        parts = observations if isinstance(observations, dict) else {_WHOLE: observations}
+        parts = parts_of(observations)
         count = len(next(iter(parts.values())))
         flat = [parts[key].reshape(count, size) for key, size in self._vectors.items()]
         vectors = np.concatenate([np.empty((count, 0)), *flat], 1, dtype=np.float32)
-        layers = [parts[key].reshape(*parts[key].shape[:3], -1) for key in self._pictures]
+        layers = [layout.channels_last(parts[key]) for key, layout in self._pictures.items()]
         return np.concatenate(layers, -1) if layers else None, vectors
 
     def split_one(self, observation: Any) -> tuple[np.ndarray | None, np.ndarray]:
         """As a batch of one."""
-        if isinstance(observation, dict):
-            return self.split({key: np.asarray(part)[None] for key, part in observation.items()})
-        return self.split(np.asarray(observation)[None])
+        return self.split({k: np.asarray(part)[None] for k, part in parts_of(observation).items()})
 
 
-def is_image(space: gymnasium.Space) -> bool:
-    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) == 3
+def _picture_size(images: Collection[Layout]) -> tuple[int, ...] | None:
+    """Of several grey planes, the largest is the picture. A small map is left among the flat signals."""
+    sizes = {image.size for image in images if len(image.shape) > 2}
+    if len(sizes) > 1:
+        raise UserError("This agent needs its images to be of one size. Resize them in a wrapper.")
+    return max(sizes or [image.size for image in images], key=math.prod, default=None)
+
+
+def _layout_with(
+    size: tuple[int, ...] | None, shape: tuple[int, ...], legacy: bool
+) -> Layout | None:
+    """The way to read `shape` as layers of that size, if there is one."""
+    axes = [0] if legacy or len(shape) < 3 else [Layout.of(shape).height_axis, *range(3)]
+    return next((Layout(shape, axis) for axis in axes if shape[axis : axis + 2] == size), None)
 
 
 def check_bounded_box(action_space: gymnasium.Space) -> spaces.Box:

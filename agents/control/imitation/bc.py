@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 import gymnasium
@@ -14,8 +15,10 @@ from agents.base import BatchedAgent, TrainingData
 from agents.control.imitation.examples import Examples
 from agents.control.imitation.keypoints import Keypoints
 from agents.control.spaces import ObservationSplitter, check_bounded_box, from_unit, to_unit
-from agents.networks import NetworkAgent
+from agents.networks import NetworkAgent, fits
+from agents.tensors import WEIGHTS, load_arrays
 from envs.core.errors import check_integer, check_number
+from envs.core.progress import notify
 
 _LOOKAHEAD = np.array(
     [0, 2, 5, 10]
@@ -56,19 +59,27 @@ class BehaviorCloning(NetworkAgent, BatchedAgent):
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        self._splitter = ObservationSplitter(self.observation_space)
+        splitter = ObservationSplitter(self.observation_space)
         self._box = check_bounded_box(self.action_space)
-        shape = self._splitter.picture_shape
+        shape = splitter.picture_shape
         check_integer("frames", self.frames, 1, 16)
         check_integer("shift", self.shift, 0, min(shape[:2]) // 2 if shape else None)
         check_number("held_out", self.held_out, 0, 0.9)
         check_integer("keypoints", self.keypoints, 1, 1024)
         check_integer("width", self.width, 1, 4096)
         check_integer("batch_size", self.batch_size, 1, 65_536)
-        self._policy = _Policy(self, self._splitter, self._box.low.size)
+        self._build(splitter)
+        self._recent: dict[int, deque[tuple[Any, np.ndarray]]] = {}
+
+    def _build(self, splitter: ObservationSplitter) -> None:
+        self._splitter, self._policy = splitter, _Policy(self, splitter, self._box.low.size)
         self.adopt(self._policy)
         self.feature_size = self._policy.feature_size
-        self._recent: dict[int, deque[tuple[Any, np.ndarray]]] = {}
+
+    def load(self, folder: Path) -> None:
+        if not fits(self._policy, load_arrays(folder / WEIGHTS)):
+            self._build(ObservationSplitter(self.observation_space, legacy=True))
+        super().load(folder)
 
     def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
         self._recent[slot] = deque(maxlen=self.frames)
@@ -91,6 +102,9 @@ class BehaviorCloning(NetworkAgent, BatchedAgent):
 
     def gather(self, data: TrainingData) -> None:
         assert data.demos is not None
+        for name in () if self._splitter.picture_shape else ("signals", "shift", "keypoints"):
+            if getattr(self, name) != getattr(BehaviorCloning, name):
+                notify(f"Warning: {name} has no effect, since the observation holds no image.")
         self._examples = examples = Examples(data.demos, self._splitter, self.held_out, data.seed)
         examples.actions = to_unit(examples.actions, self._box).reshape(len(examples.actions), -1)
         vectors, policy = examples.vectors[examples.training], self._policy

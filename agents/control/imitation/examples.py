@@ -1,12 +1,15 @@
 """Demonstrations, as (observation, action) pairs to draw batches from."""
 
+import shutil
 import tempfile
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.control.spaces import ObservationSplitter
 from agents.demonstrations import Demonstrations
+from envs.core.errors import UserError
 from envs.core.progress import progress
 
 _MOMENT_SAMPLES = 2000
@@ -27,20 +30,17 @@ class Examples:
         ends = np.cumsum(demos.lengths)
         starts = ends - demos.lengths
         self._first, self._last = (np.repeat(each, demos.lengths) for each in (starts, ends - 1))
-        self.pictures: np.ndarray | None = None
-        vectors, actions = [], []
-        with progress("Reading demonstrations", len(demos)) as advance:
-            for demo, start, end in zip(demos, starts, ends, strict=True):
+        vectors, actions, store = [], [], None
+        with ExitStack() as stack, progress("Reading demonstrations", len(demos)) as advance:
+            for demo in demos:
                 pictures, own = splitter.split(demo.observations)
                 vectors.append(own[:-1])
                 actions.append(demo.intended_actions)
                 if pictures is not None:
-                    if self.pictures is None:
-                        shape = (ends[-1], *pictures.shape[1:])
-                        with tempfile.TemporaryFile() as file:
-                            self.pictures = np.memmap(file, pictures.dtype, "w+", shape=shape)
-                    self.pictures[start:end] = pictures[:-1]
+                    store = store or stack.enter_context(_PictureFile(int(ends[-1]), pictures[0]))
+                    store.append(pictures[:-1])
                 advance()
+            self.pictures = store.mapped() if store else None
         self.vectors, self.actions = np.concatenate(vectors), np.concatenate(actions)
         chosen = np.random.default_rng(seed).permutation(len(demos)) < int(held_out * len(demos))
         is_held_out = np.repeat(chosen, demos.lengths)
@@ -60,3 +60,32 @@ class Examples:
         mean = sum(self.pictures[row].astype(np.float64) for row in rows) / len(rows)
         squares = sum(np.square(self.pictures[row] - mean).mean((0, 1)) for row in rows)
         return np.asarray(mean), np.sqrt(squares / len(rows))
+
+
+class _PictureFile(ExitStack):
+    """Written before it is mapped: on a full disk, a write to a map kills the process with SIGBUS."""
+
+    def __init__(self, count: int, first: np.ndarray) -> None:
+        super().__init__()
+        self._shape, self._dtype = (count, *first.shape), first.dtype
+        self._bytes, self._folder = count * first.nbytes, tempfile.gettempdir()
+        if (free := shutil.disk_usage(self._folder).free) < self._bytes:
+            raise self._no_room(f"it has {free / 1e6:,.1f} MB free")
+        self._file = self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+
+    def append(self, pictures: np.ndarray) -> None:
+        left = memoryview(pictures.astype(self._dtype, copy=False).tobytes())
+        try:
+            while left:  # an unbuffered write may be partial
+                left = left[self._file.write(left) :]
+        except OSError as error:  # a quota, or another program took the room
+            raise self._no_room(f"writing failed with: {error.strerror}") from None
+
+    def mapped(self) -> np.ndarray:
+        return np.memmap(self._file, self._dtype, "r", shape=self._shape)
+
+    def _no_room(self, reason: str) -> UserError:
+        return UserError(
+            f"The demonstrations' images need {self._bytes / 1e6:,.1f} MB in {self._folder}, and "
+            f"{reason}. Set TMPDIR to a folder with more room, or use fewer or smaller images."
+        )

@@ -28,7 +28,7 @@ class FrozenBase:
         self._splitter = (
             None
             if hasattr(self.agent, "feature_size")
-            else ObservationSplitter(env.observation_space)
+            else ObservationSplitter(env.observation_space, legacy=True)  # planes stay flat
         )
         if self._splitter and self._splitter.picture_shape:
             raise UserError(

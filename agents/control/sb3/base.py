@@ -1,7 +1,7 @@
 """Stable-Baselines3's algorithms behind our interface, with checkpoints that hold no pickles."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from pathlib import Path
@@ -13,15 +13,17 @@ from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
 
 from agents.base import OnProgress, TrainingData
-from agents.control.sb3 import state
+from agents.control.images import parts_of
+from agents.control.sb3 import memory, state
+from agents.control.sb3.cnn_inputs import images_for_cnn, with_channels_first
 from agents.control.sb3.player import Sb3Player
 from agents.control.sb3.points import with_point_features
-from agents.control.spaces import is_image
-from agents.networks import RESUME, find_device, required_steps, torch_threads
+from agents.networks import RESUME, find_device, fits, required_steps, tensors_under, torch_threads
 from agents.tensors import WEIGHTS, load_arrays, save_arrays
 from envs.benchmark import success_of
 from envs.core.errors import UserError, check_integer, check_number
@@ -72,6 +74,11 @@ class Sb3Agent(Sb3Player):
         check_number("gamma", self.gamma, 0, 1)
         check_integer("envs", self.envs, 1, 1024)
         check_integer("horizon", self.horizon, 0)
+        if not isinstance(self.options or {}, dict):
+            raise UserError(
+                f'options must be keywords, as in {{"tau": 0.01}}, not {self.options!r}.'
+            )
+        self._legacy_images = False  # whether to read them as release 0.1 did, for its checkpoints
         self._model: Any = None  # while fitting
         self._resumed: dict[str, np.ndarray] = {}
         self.prepare_to_act()
@@ -89,40 +96,45 @@ class Sb3Agent(Sb3Player):
 
     def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
         """A new model, whose policy the agent then plays."""
-        if self.points:
-            envs = tuple(with_point_features(env, self.points) for env in envs)
-            self.prepared = envs[0].func  # type: ignore[attr-defined]
+        envs = tuple(map(self._with_inputs_prepared, envs))
         space, rate = envs[0].observation_space, self.learning_rate
-        parts: dict[str, Any] = (
-            dict(space.spaces) if isinstance(space, spaces.Dict) else {"": space}
-        )
-        keys = [k for k, s in parts.items() if isinstance(s, spaces.Box) and s.dtype.kind == "f"]
-        name = "MultiInput" if "" not in parts else "Cnn" if is_image(space) else "Mlp"
-        if any(
-            is_image(part) and min(part.shape[:2]) < self.least_image_size
-            for part in parts.values()
-        ):
-            raise UserError(f"This agent needs an image_size of at least {self.least_image_size}.")
+        keys = [
+            k
+            for k, s in parts_of(space).items()
+            if isinstance(s, spaces.Box) and s.dtype.kind == "f"
+        ]
+        is_dict = isinstance(space, spaces.Dict)
+        name = "MultiInput" if is_dict else "Cnn" if is_image_space(space) else "Mlp"
         network = {"net_arch": [self.width] * 2, "optimizer_kwargs": {"fused": True}}
         keywords = {
             "learning_rate": LinearSchedule(rate, 0, 1) if self.anneal else rate,
             "gamma": self.gamma,
             "batch_size": self.batch_size,
             "policy_kwargs": network | self.network_settings(),
+            "seed": seed,
+            "device": find_device(self.device),
         } | self.settings(space, training=training)
+        options = self.options or {}
+        if training and (replaced := sorted(keywords.keys() & options)):
+            notify(
+                f"Warning: options replaces the algorithm's {', '.join(replaced)}, so the settings "
+                "that these are made from have no effect."
+            )
         try:
             vector: VecEnv = DummyVecEnv([partial(Monitor, env) for env in envs])
-            if any(map(is_image, parts.values())):
-                vector = VecTransposeImage(vector)
+            if name != "Mlp":  # or SB3 would guess the layout again
+                vector = VecTransposeImage(vector, skip=True)
             if self.normalize and keys:
                 vector = self.normalizer = VecNormalize(
                     vector,
-                    norm_obs_keys=None if "" in parts else keys,
+                    norm_obs_keys=keys if is_dict else None,
                     norm_reward=False,
                     epsilon=_LEAST_VARIANCE,
                 )
-            keywords |= {"seed": seed, "device": find_device(self.device), **(self.options or {})}
-            model = self.algorithm(name + self.policy_suffix, vector, **keywords)
+            with memory.allocating_buffers():
+                model = self.algorithm(name + self.policy_suffix, vector, **keywords | options)
+        except UserError:
+            raise
         except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
             raise UserError(
                 f"Stable-Baselines3 refuses this env or these options: {error}"
@@ -130,6 +142,18 @@ class Sb3Agent(Sb3Player):
         model.set_logger(Logger(None, []))
         self.adopt(model.policy)
         return model
+
+    def _with_inputs_prepared(self, env: gymnasium.Env) -> gymnasium.Env:
+        """It also sets `prepared`, which does the same to an observation in play."""
+        prepared: Any = env
+        if self.points:
+            prepared = with_point_features(env, self.points)
+        elif images := images_for_cnn(
+            env.observation_space, self.least_image_size, legacy=self._legacy_images
+        ):
+            prepared = with_channels_first(env, images)
+        self.prepared = None if prepared is env else prepared.func
+        return prepared
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with ExitStack() as stack, torch_threads(data.threads):
@@ -144,6 +168,7 @@ class Sb3Agent(Sb3Player):
     ) -> None:
         steps, weights = required_steps(data), state.weights_of(self.policy, self.normalizer)
         self._model = model = self.build(*envs, training=True, seed=data.seed + data.start)
+        memory.check_room(model, steps)
         if data.start:
             state.restore_weights(self.policy, self.normalizer, weights, Path())
             state.restore_training(model, self._resumed)
@@ -162,7 +187,12 @@ class Sb3Agent(Sb3Player):
             save_arrays(folder / RESUME, state.training_state(self._model))
 
     def load(self, folder: Path) -> None:
-        state.restore_weights(self.policy, self.normalizer, load_arrays(folder / WEIGHTS), folder)
+        weights = load_arrays(folder / WEIGHTS)
+        if not fits(self.policy, tensors_under("policy/", weights)):
+            self._legacy_images = True
+            with suppress(UserError):  # then it is not from that release, and is refused below
+                self.prepare_to_act()
+        state.restore_weights(self.policy, self.normalizer, weights, folder)
         self._resumed = load_arrays(folder / RESUME) if (folder / RESUME).exists() else {}
 
 

@@ -7,12 +7,13 @@ import gymnasium
 import torch
 from gymnasium import spaces
 from stable_baselines3 import SAC
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
 
+from agents.control.images import parts_of
 from agents.control.sb3.sac import Sac
-from agents.control.spaces import is_image
 from envs.core.errors import UserError, check_integer
 
 _CELLS = 16  # along each side after the first layer, whatever the image's size
@@ -22,8 +23,8 @@ class _Encoder(BaseFeaturesExtractor):
     """Small enough for a CPU. Images are joined by channel, and other signals pass through."""
 
     def __init__(self, space: gymnasium.Space, channels: int, features: int) -> None:
-        parts: Any = space.spaces if isinstance(space, spaces.Dict) else {"": space}
-        images = {key: part.shape for key, part in parts.items() if is_image(part)}
+        parts = parts_of(space)
+        images = {key: part.shape for key, part in parts.items() if is_image_space(part)}
         signals = {key: spaces.flatdim(part) for key, part in parts.items() if key not in images}
         if not all(isinstance(part, spaces.Box) for part in parts.values()):
             raise UserError(f"drq needs a Box observation, or a Dict of them, not {space}.")
@@ -44,7 +45,7 @@ class _Encoder(BaseFeaturesExtractor):
         )
 
     def forward(self, observations: Any, shift: int = 0) -> torch.Tensor:
-        parts = observations if isinstance(observations, dict) else {"": observations}
+        parts = parts_of(observations)
         # Bytes for as long as can be, since moving floats about would take half of the time.
         images = _shifted(torch.cat([parts[key] for key in self._images], 1), shift)
         images = images.contiguous(memory_format=torch.channels_last).float()
@@ -85,6 +86,8 @@ class _ShiftingSAC(SAC):
         self.actor.features_extractor = self.encoder
 
     def train(self, gradient_steps: int, batch_size: int = 64) -> None:
+        optimizers = self.actor.optimizer, self.critic.optimizer, self.ent_coef_optimizer
+        self._update_learning_rate([optimizer for optimizer in optimizers if optimizer])
         for _ in range(gradient_steps):
             batch = self.replay_buffer.sample(batch_size, self._vec_normalize_env)  # type: ignore[union-attr]
             weight = self.ent_coef_tensor if self.log_ent_coef is None else self.log_ent_coef.exp()
@@ -108,10 +111,13 @@ class _ShiftingSAC(SAC):
             if self.ent_coef_optimizer:
                 surplus = -(log_chance.detach().mean() + self.target_entropy)
                 self._descend("ent_coef", self.ent_coef_optimizer, self.log_ent_coef * surplus)
-            for own, slow in zip(
-                self.critic.q_networks, self.critic_target.q_networks, strict=True
-            ):
-                polyak_update(own.parameters(), slow.parameters(), self.tau)
+            if self._n_updates % self.target_update_interval == 0:
+                self._update_target()
+            self._n_updates += 1
+
+    def _update_target(self) -> None:
+        for own, slow in zip(self.critic.q_networks, self.critic_target.q_networks, strict=True):
+            polyak_update(own.parameters(), slow.parameters(), self.tau)
 
     def _encoded(self, observations: Any) -> torch.Tensor:
         return torch.cat([self.encoder(observations, self.shift) for _ in range(self.views)])
@@ -170,6 +176,8 @@ class DrQ(Sac):
         }
 
     def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
+        if (self.options or {}).get("use_sde"):
+            raise UserError("drq cannot explore by gSDE. Leave use_sde out of options.")
         model = super().build(*envs, training=training, seed=seed)
         model.shift, model.views = self.shift, self.views
         return model

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import gymnasium
 from sb3_contrib import RecurrentPPO
 
 from agents.control.sb3.ppo import Ppo
-from envs.core.errors import check_integer
+from envs.core.errors import UserError, check_integer
 
 
 @dataclass(eq=False, kw_only=True)
@@ -19,6 +20,21 @@ class RecurrentPpo(Ppo):
     memory: int = 64
     batch_size: int = 128
     rollout: int = 512
+
+    def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
+        settings = super().settings(space, training=training)
+        final = settings | {"batch_size": self.batch_size} | (self.options or {})
+        # sb3-contrib divides by the spread of each minibatch's advantages, which is then NaN.
+        if (
+            training
+            and final.get("normalize_advantage", True)
+            and final["n_steps"] * self.envs % final["batch_size"] == 1
+        ):
+            raise UserError(
+                "This rollout leaves a last minibatch of one step, on which recurrent-ppo fails. "
+                "Choose a batch_size that divides rollout times envs."
+            )
+        return settings
 
     def network_settings(self) -> dict[str, Any]:
         check_integer("memory", self.memory, 1, 4096)

@@ -1,5 +1,6 @@
 """Stable-Baselines3's SAC."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from stable_baselines3 import SAC
 
 from agents.control.sb3.base import Sb3Agent
 from envs.core.errors import check_integer, check_number
+from envs.core.progress import notify
 
 
 @dataclass(eq=False, kw_only=True)
@@ -36,9 +38,12 @@ class Sac(Sb3Agent):
         check_number("entropy", self.entropy, 1e-9, 1000)
         check_integer("learning_starts", self.learning_starts, 0)
         check_integer("buffer_size", self.buffer_size, 1, 10**8)
+        if training and self.n_steps > 1 and isinstance(space, spaces.Dict):
+            notify("Warning: n_steps has no effect, since a Dict observation takes 1.")
+        common = math.gcd(self.update_every, self.envs)
         return {
-            "train_freq": max(self.update_every // self.envs, 1),
-            "gradient_steps": max(self.envs // self.update_every, 1),
+            "train_freq": self.update_every // common,
+            "gradient_steps": self.envs // common,
             "ent_coef": f"auto_{self.entropy}" if self.auto_entropy else self.entropy,
             "learning_starts": self.learning_starts,
             "buffer_size": self.buffer_size if training else 1,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from agents.control.images import parts_of
 from agents.networks import arrays_under, load_weights, tensors_under
 from envs.core.errors import UserError
 
@@ -63,7 +64,7 @@ def restore_training(model: Any, arrays: Arrays) -> None:
         buffer.full = bool(arrays["replay_position"][1])
         # Episodes were cut here, and no return may run on into the next.
         cut = buffer.pos - 1, buffer.dones[buffer.pos - 1] == 0
-        buffer.dones[cut] = buffer.timeouts[cut] = 1
+        buffer.dones[cut], buffer.timeouts[cut] = 1, buffer.handle_timeout_termination
 
 
 def lost_its_replay(model: Any) -> bool:
@@ -72,7 +73,7 @@ def lost_its_replay(model: Any) -> bool:
 
 def _moments(normalizer: Any) -> Iterator[tuple[str, tuple[Any, str]]]:
     statistics = normalizer.obs_rms if normalizer else {}
-    for key, own in (statistics if isinstance(statistics, dict) else {"": statistics}).items():
+    for key, own in parts_of(statistics).items():
         for moment in _MOMENTS:
             yield f"normalizer/{key}/{moment}", (own, moment)
 
@@ -92,6 +93,7 @@ def _optimizers(model: Any) -> Iterator[tuple[str, torch.optim.Optimizer]]:
 
 def _columns(buffer: Any) -> Iterator[tuple[str, np.ndarray]]:
     for name in ("observations", "next_observations", "actions", "rewards", "dones", "timeouts"):
-        column = getattr(buffer, name)
-        for key, part in (column if isinstance(column, dict) else {"": column}).items():
+        if name == "next_observations" and buffer.optimize_memory_usage:
+            continue  # each is the next row of `observations`
+        for key, part in parts_of(getattr(buffer, name)).items():
             yield f"replay/{name}/{key}", part
