@@ -58,6 +58,14 @@ class Benchmark(Protocol):
 
 
 @runtime_checkable
+class OpensOtherCases(Protocol):
+    """A benchmark that can be reset to a case which it does not list."""
+
+    def opened_cases(self) -> set[str]:
+        """The names of all that it has opened, in a set that it goes on adding to."""
+
+
+@runtime_checkable
 class Diagnosable(Protocol):
     """An env that can measure more of some agents than an episode shows."""
 

@@ -4,9 +4,12 @@ A command imports the rest of the project only after it has read its flags, so t
 """
 
 import argparse
+import atexit
 import errno
 import importlib
+import multiprocessing
 import os
+import signal
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
@@ -23,7 +26,7 @@ COMMANDS = {
     "cache": "Build and list PHYRE's outcome tables",
     "official": "Set up the official PHYRE, to confirm results on it",
 }
-USER_ERROR, INTERRUPTED = 2, 130
+USER_ERROR, _BY_SIGNAL = 2, 128
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -54,13 +57,16 @@ def report_errors(summary: Mapping[str, Any]) -> int:
 def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn:
     """`command` returns the exit status. A mistake ends it with one line."""
     try:
+        _tidy_up_at_any_end()
         import_ours()
         sys.exit(command())
-    except KeyboardInterrupt:
-        _end(f"\nInterrupted. {to_continue}", INTERRUPTED)
+    except KeyboardInterrupt as interrupt:
+        _end_interrupted(interrupt, to_continue)
     except Exception as error:
-        from envs.core.errors import RunFailed, UserError
+        from envs.core.errors import RunFailed, UserError, interrupt_behind
 
+        if cause := interrupt_behind(error):
+            _end_interrupted(cause, to_continue)
         if isinstance(error, UserError | RunFailed):
             _end(f"Error: {error}", USER_ERROR if isinstance(error, UserError) else 1)
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
@@ -69,6 +75,36 @@ def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn
             problem = f"cannot use {error.filename}: {error.strerror}"
             _end(f"Error: {problem}. Check that path.", USER_ERROR)
         raise
+    finally:
+        for child in multiprocessing.active_children():  # which Python would wait for, for ever
+            child.terminate()
+
+
+class _Terminated(KeyboardInterrupt):
+    """A scheduler or a closed terminal ends the command as Ctrl-C does. It holds the signal."""
+
+
+def _tidy_up_at_any_end() -> None:
+    from runners.workers.descendants import end_descendants, new_tag
+
+    def interrupt(number: int, frame: object) -> None:
+        if os.getpid() == own:
+            raise _Terminated(number)
+        signal.signal(number, signal.SIG_DFL)  # in a child that was forked
+        signal.raise_signal(number)
+
+    own = os.getpid()
+    for name in ("SIGTERM", "SIGHUP"):  # Windows lacks the second, and nohup ignores it
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, interrupt)
+    os.environ[tag := new_tag()] = "1"
+    # Registered first, it runs last, after the user's libraries have ended their own processes.
+    atexit.register(lambda: end_descendants(tag, own) if os.getpid() == own else None)
+
+
+def _end_interrupted(interrupt: KeyboardInterrupt, to_continue: str) -> NoReturn:
+    number = interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT
+    _end(f"\nInterrupted. {to_continue}", _BY_SIGNAL + number)
 
 
 def _end(message: str, status: int) -> NoReturn:

@@ -1,5 +1,7 @@
 """physzoo eval"""
 
+import sys
+
 from runners.cli import report_errors, run_command
 from runners.flags import read_request
 from runners.plan.request import EvalRequest
@@ -13,7 +15,9 @@ def main() -> int:
     from runners.reporting.printout import print_summary
 
     print_summary(run := run_evaluation(request))
-    return report_errors(run.summary)
+    if status := report_errors(run.summary):
+        print(f"To play them again, add --retry-errors --out {run.path}", file=sys.stderr)
+    return status
 
 
 if __name__ == "__main__":

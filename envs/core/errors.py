@@ -1,8 +1,11 @@
 """Mistakes that a user can correct."""
 
 import difflib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
+from pathlib import Path
 
 _LISTED_IN_FULL = 20
 
@@ -17,6 +20,31 @@ class BadAction(UserError):
 
 class RunFailed(RuntimeError):
     """No episode works, so there is no point in going on. Commands exit with status 1."""
+
+
+@contextmanager
+def exit_is_a_failure() -> Iterator[None]:
+    """A `sys.exit()` in a user's agent or env must not pass for a run that finished."""
+    try:
+        yield
+    except SystemExit as end:
+        if end.code:
+            raise
+        raise RunFailed(
+            f"sys.exit() was called ({place_of(end)}) before the run finished. Return instead."
+        ) from end
+
+
+def place_of(error: BaseException) -> str:
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{Path(where.filename).name}, line {where.lineno}"
+
+
+def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    """Compiled code and imports may turn a Ctrl-C into some other error."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error
 
 
 def unknown(what: str, name: object, valid: Iterable[object]) -> UserError:

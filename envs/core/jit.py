@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 from envs.core.progress import notify
 from envs.core.storage import home
@@ -40,7 +40,8 @@ def cached_under(version: str) -> Callable[[_Function], _Function]:
         users_folder = numba.config.CACHE_DIR
         numba.config.CACHE_DIR = str(home("compiled", f"{version}-{source_hash(Path(__file__))}"))
         try:
-            dispatcher = numba.njit(function, cache=True, **_OPTIONS)
+            dispatcher = numba.njit(function, **_OPTIONS)
+            dispatcher._cache = _ForgivingCache(function)  # as `cache=True` does
         finally:
             numba.config.CACHE_DIR = users_folder
         _notice.entry_points.add(dispatcher)
@@ -52,6 +53,17 @@ def cached_under(version: str) -> Callable[[_Function], _Function]:
 def source_hash(*sources: Path) -> str:
     texts = [source.read_text(encoding="utf-8") for source in sources]
     return hashlib.sha256("".join(sorted(texts)).encode()).hexdigest()[:12]
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """A file that a crash or a full disk cut short is compiled again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged pickle may raise anything
+            self.flush()
+            return None
 
 
 class _CompileNotice(event.Listener):

@@ -117,6 +117,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             {obs_mode: scene_space, "attempts": self._attempts_space}
         )
         self._task: Task | None = None
+        self._opened: set[str] = set()
         # Compiles or loads the simulator now, and not in every worker's first episode.
         rollout(self._find(self.task_ids[0]), NO_BALL, stride=0, contacts=False, engine=engine)
 
@@ -203,7 +204,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return find_solutions(task, self._balls).copy()
 
     def list_cases(self) -> list[ListedCase]:
-        # Templates take turns, so that the first few cases are a fair sample.
+        # Templates take turns, so that each round of cases has one task of each.
         seen: Counter[str] = Counter()
         turns = {}
         for task_id in self.task_ids:
@@ -213,6 +214,9 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             ListedCase(task_id, {"task_id": task_id}, {"template": template_of(task_id)})
             for task_id in sorted(turns, key=turns.__getitem__)
         ]
+
+    def opened_cases(self) -> set[str]:
+        return self._opened
 
     def training_kwargs(self) -> dict[str, Any]:
         split = "trainval" if self._split == "test" else "train"
@@ -238,11 +242,11 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return figures
 
     def _find(self, task_id: str) -> Task:
-        if not self._own_tasks:
-            return catalog.load_task(str(task_id))
-        if task_id not in self._own_tasks:
+        if self._own_tasks and task_id not in self._own_tasks:
             raise unknown("task", task_id, self._own_tasks)
-        return self._own_tasks[task_id]
+        task = self._own_tasks[task_id] if self._own_tasks else catalog.load_task(str(task_id))
+        self._opened.add(task.id)
+        return task
 
     def _checked(self, action: np.ndarray) -> np.ndarray:
         try:

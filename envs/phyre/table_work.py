@@ -45,6 +45,9 @@ class _Simulation:
     def lost(self, item: _Stretch, reason: str) -> None:
         raise RunFailed(f"Task {item.key} failed: {reason}. To go on, run the same command again.")
 
+    def ran_out_of_memory(self, result: tuple[_Stretch, np.ndarray]) -> bool:
+        return False
+
     def before_replacing_a_worker(self) -> None:
         pass
 

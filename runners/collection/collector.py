@@ -11,7 +11,7 @@ import gymnasium
 import h5py
 
 from agents.demonstrations import FOLDER
-from envs.core.errors import RunFailed, UserError
+from envs.core.errors import RunFailed, UserError, exit_is_a_failure
 from envs.core.progress import counted, notify, progress
 from runners.collection.demonstrations import PARTS, DemonstrationRecorder
 from runners.datasets.metadata import describe_dataset
@@ -20,9 +20,11 @@ from runners.plan.cases import Case, Key, globals_restored
 from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.request import CollectRequest, with_keywords
 from runners.rollout.loop import Job
+from runners.store.code_guard import CodeGuard
+from runners.store.episode_log import EpisodeLog
 from runners.store.reader import Episode, Run, key_of, lacks_its_verdict
 from runners.store.summary import summarize
-from runners.store.writer import EpisodeLog, open_run, write_summary
+from runners.store.writer import open_run, write_summary
 from runners.workers.executor import Executor
 
 _FAILURES_TO_STOP = 50  # at the start, with no success
@@ -31,6 +33,7 @@ _OPTIONS = ("episodes", "repeats", "noise", "keep_failed", "timeout", "num_envs"
 
 
 @globals_restored()
+@exit_is_a_failure()
 def run_collection(request: CollectRequest) -> Run:
     """Does what `physzoo collect` does, and returns the run. `docs/demonstrations.md` has each keyword.
 
@@ -54,6 +57,9 @@ def run_collection(request: CollectRequest) -> Run:
                 have.add(key_of(episode))
             else:
                 log.forget(key_of(episode))
+        if len(have) < wanted and not run.finished:
+            (guard := CodeGuard(run, request))()
+            where.before_each_worker(guard)
         asked = f"{counted(wanted, 'episode')} of {plan.agent.name} on {config['env']}"
         notify(f"Collecting {asked}, into {path}")
         recorder = functools.partial(DemonstrationRecorder, request.noise, request.keep_failed)
@@ -67,7 +73,8 @@ def run_collection(request: CollectRequest) -> Run:
             _join(path, metadata, kept)
         log.put_in_order(itertools.islice(plan.cases, len(attempts)))
         shutil.rmtree(path / PARTS, ignore_errors=True)
-        write_summary(path, summarize(attempts, config["scores"], ()) | {"kept": len(kept)} | marks)
+        figures = summarize(attempts, config["scores"], ()) | {"kept": len(kept)}
+        write_summary(path, figures | run.config["marks"])
     return run
 
 

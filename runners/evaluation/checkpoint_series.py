@@ -19,13 +19,15 @@ from runners.media.tensorboard import write_series
 from runners.plan.checks import check
 from runners.plan.recipes import class_of
 from runners.plan.request import EvalRequest
+from runners.store.code_guard import CodeGuard
 from runners.store.reader import PROGRESS, SUMMARY, Run, read_rows
-from runners.store.writer import open_run, write_summary
+from runners.store.writer import amend, open_run, write_summary
 
 _POLL = 1.0  # seconds
 _SETTLED = 2.0  # seconds after which a model.zip and its statistics are whole
 # What may differ in a resumed run. Each checkpoint's own run checks the rest more closely.
-_FREE = ("workers", "ray", "videos", "failure_videos", "video_format", "out", "resume")
+_FREE = ("workers", "ray", "videos", "failure_videos", "video_format", "out")
+_RESUMING = ("resume", "retry_errors", "allow_code_change")
 _SERIES = ("all_checkpoints", "follow", "patience", "checkpoint")
 
 
@@ -37,25 +39,32 @@ def evaluate_each(evaluate: Callable[[EvalRequest], Run], request: EvalRequest) 
             "Name one folder of checkpoints with --checkpoint, such as a training's --out."
         )
     folder = user_path(request.checkpoint)
-    config = {key: value for key, value in vars(request).items() if key not in (*_FREE, *_SERIES)}
+    left_out = *_FREE, *_RESUMING, *_SERIES
+    config = {key: value for key, value in vars(request).items() if key not in left_out}
     config |= {"kind": "checkpoints", "agent": name_of(class_of(request.agent))}
     if not request.follow and not checkpoints_in(folder, request.allow_pickle):
         raise _none_in(folder)
     single = replace(request, all_checkpoints=False, follow=False, resume=True)
-    with open_run(request.out, config, {}, resume=request.resume) as run:
-        path = run.path
+    resume, free = request.resume or request.retry_errors, ["timeout"] * request.retry_errors
+    with open_run(request.out, config, {}, resume=resume, may_change=free) as run:
+        path, guard = run.path, CodeGuard(run, request)
+        if request.retry_errors:
+            amend(run, {"timeout": request.timeout})
         rows = {row["step"]: row for _, row in read_rows(path / PROGRESS, ["step"])}
         _check_same_training(path, rows, checkpoints_in(folder, request.allow_pickle, 0))
         (path / SUMMARY).unlink(missing_ok=True)
         for saved in _arrivals(folder, request):
-            out = _folder_of(path, saved.step)
+            if not ((out := _folder_of(path, saved.step)) / SUMMARY).exists():
+                guard()
             summary = evaluate(replace(single, checkpoint=saved.path, out=out)).summary
             rows = dict(sorted((rows | {saved.step: _row(saved, summary)}).items()))
             _publish(path, list(rows.values()), summary["intervals"])
         if not (runs := [Run(_folder_of(path, step)) for step in rows]):
             raise _none_in(folder)
         errors = sum(each.summary["outcomes"].get("error", 0) for each in runs)
-        marks = runs[-1].config["marks"]
+        marks = dict(runs[-1].config["marks"])
+        for each in (run, *runs):
+            marks |= {name: True for name, value in each.config.get("marks", {}).items() if value}
         write_summary(path, {"checkpoints": list(rows.values()), "errors": errors, **marks})
     return run
 

@@ -3,12 +3,13 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from envs.core.errors import UserError
+from envs.core.errors import UserError, exit_is_a_failure
 from envs.core.progress import counted, notify, progress
 from runners.evaluation.checkpoint_series import evaluate_each
+from runners.evaluation.failures import Failures
 from runners.evaluation.illustrations import illustrate
 from runners.media.videos import render
 from runners.plan.cases import Case, globals_restored
@@ -16,13 +17,16 @@ from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.request import EvalRequest, with_keywords
 from runners.rollout.loop import Job
 from runners.rollout.recorders import StepLog
-from runners.store.reader import FILES, Run, key_of, lacks_its_verdict
+from runners.store.code_guard import CodeGuard
+from runners.store.episode_log import EpisodeLog
+from runners.store.reader import SUMMARY, Run, key_of, lacks_its_verdict
 from runners.store.summary import summarize
-from runners.store.writer import EpisodeLog, open_run, store_files, write_summary
+from runners.store.writer import amend, mark, open_run, read_header, write_summary
 from runners.workers.executor import Executor
 
 
 @globals_restored()
+@exit_is_a_failure()
 def run_evaluation(request: EvalRequest) -> Run:
     """Does what `physzoo eval` does, and returns the run. `docs/commands.md` has each keyword.
 
@@ -47,32 +51,45 @@ def run_evaluation(request: EvalRequest) -> Run:
         stop_if_stuck=request.stop_if_stuck,
         filmed=frozenset(case.key for case in itertools.islice(_all_cases(plans), request.videos)),
         video_format=request.video_format,
+        keeps_failures=True,
     )
     with (
         Executor(request.workers, request.ray, request.timeout, first.env.kwargs.values()) as where,
-        open_run(request.out, config, first.defaults(), resume=request.resume) as run,
+        open_run(
+            request.out,
+            config,
+            first.defaults(),
+            resume=request.resume or request.retry_errors,
+            may_change=("timeout", "diagnose") if request.retry_errors else (),
+        ) as run,
     ):
-        log, failures = EpisodeLog(run.path, (plan.cases for plan in plans)), request.failure_videos
-        if not run.finished:
-            for episode in filter(lacks_its_verdict, log.read(_all_cases(plans))):
-                log.forget(key_of(episode))
+        log, guard = _open_log(run, plans), CodeGuard(run, request)
+        if request.retry_errors:
+            log = _without_errors(run, plans, log, guard, config)
         if log.count:
             done = counted(log.count, "episode")
             notify(f"Resuming with {done} done. Those are not run or filmed again.")
         total = counted(sum(len(plan.cases) for plan in plans), "case")
         notify(f"Evaluating {first.agent.name} on {total} of {first.env.spec.id}, into {run.path}")
-        for plan in plans:
+        if first.cases.imbalance:
+            notify(f"Warning: {first.cases.imbalance}")
+        failures = Failures(plans, log, request.failure_videos)
+        for plan in (plan for plan in plans if any(log.missing(plan.cases))):
+            guard()
+            where.before_each_worker(guard)
             diagnosed = frozenset(case.key for case in itertools.islice(plan.cases, diagnose))
-            job = dataclasses.replace(job, env=plan.env, diagnosed=diagnosed)
-            _play(where, job, plan, log, in_order=bool(marks["online"]))
-            failures -= _film_failures(where, job, plan, log, failures)
-        if failures and not (run.path / "failures").exists():
-            notify("No failure was filmed. That takes an env that reports is_success or success.")
+            agent = _fitted_agent(run, plan)
+            job = dataclasses.replace(job, env=plan.env, agent=agent, diagnosed=diagnosed)
+            _play(where, job, plan, log, failures, in_order=bool(marks["online"]))
+        if not run.finished:
+            failures.drop_spare_actions()
+        failures.film(where, job)
         played, repeated = log.read(_all_cases(plans)), request.repeats > 1
         summary = summarize(played, config["scores"], config["labels"], repeated=repeated)
         log.put_in_order(_all_cases(plans))
         illustrate(run.path, summary, max((c["step"] for c in config["checkpoints"]), default=0))
-        write_summary(run.path, summary | marks)
+        retries = {key: value for key, value in read_header(run).items() if key == "retries"}
+        write_summary(run.path, summary | run.config["marks"] | retries)
     return run
 
 
@@ -87,12 +104,11 @@ def _check(request: EvalRequest, plans: Sequence[Plan]) -> dict[str, bool | None
     """Refuses what cannot be played or filmed. Returns how it departs from the standard protocol."""
     marks = plans[0].agent.check_on(plans[0].env, request.num_envs)
     seen = _seen(plans, request.allow_seen)
-    if marks["online"] and (
-        request.workers not in (None, 1) or request.ray or request.failure_videos
-    ):
+    spread = request.workers not in (None, 1) or request.ray
+    if marks["online"] and (spread or request.retry_errors):
         raise UserError(
             "An online agent runs its cases once, in order. Use --workers 1, with no --ray or "
-            "--failure-videos."
+            "--retry-errors."
         )
     if request.videos or request.failure_videos:
         with plans[0].env.make(filmed=True) as env:
@@ -122,31 +138,56 @@ def _seen(plans: Sequence[Plan], allowed: bool) -> bool | None:
     return bool(seen)
 
 
-def _play(executor: Executor, job: Job, plan: Plan, log: EpisodeLog, *, in_order: bool) -> None:
-    if not (left := sum(1 for _ in log.missing(plan.cases))):
-        return
+def _open_log(run: Run, plans: Sequence[Plan]) -> EpisodeLog:
+    log = EpisodeLog(run.path, (plan.cases for plan in plans))
+    if not run.finished:
+        for episode in filter(lacks_its_verdict, log.read(_all_cases(plans))):
+            log.forget(key_of(episode))
+    return log
+
+
+def _without_errors(
+    run: Run, plans: Sequence[Plan], log: EpisodeLog, guard: CodeGuard, config: Mapping[str, Any]
+) -> EpisodeLog:
+    """The run says that it had them, since a second try is an advantage."""
+    errors = [key_of(e) for e in log.read(_all_cases(plans)) if e["outcome"] == "error"]
+    if errors:
+        guard()
+        notify(f"Playing {counted(len(errors), 'error episode')} again.")
+        (run.path / SUMMARY).unlink(missing_ok=True)
+    if run.finished:
+        return log
+    retries = read_header(run).get("retries", [])
+    if errors or run.config["timeout"] != config["timeout"]:
+        retries.append({"episodes": len(errors), "timeout": run.config["timeout"]})
+        amend(run, {key: config[key] for key in ("timeout", "diagnose")}, retries=retries)
+    for key in errors:
+        log.forget(key)
+    log.put_in_order(_all_cases(plans))
+    return _open_log(run, plans)
+
+
+def _fitted_agent(run: Run, plan: Plan) -> Any:
+    agent = plan.fitted_agent()
+    seen = plan.exposure.among(plan.cases, plan.split)
+    if seen and not run.config["marks"].get("seen_in_training"):
+        notify(
+            f"Warning: the fit of {plan.agent.name} had access to {len(seen):,} of the cases that it "
+            f"is evaluated on, such as {seen[0].name}. The run is marked seen_in_training."
+        )
+        mark(run, "seen_in_training")
+    return agent
+
+
+def _play(
+    executor: Executor, job: Job, plan: Plan, log: EpisodeLog, failures: Failures, *, in_order: bool
+) -> None:
     # An online agent must see its earlier cases again, to be what it was.
     pending, total = plan.cases if in_order else log.missing(plan.cases), len(plan.cases)
-    job = dataclasses.replace(job, agent=plan.fitted_agent())
-    label = "Episodes" if plan.fold is None else f"Fold {plan.fold}"
-    with progress(label, total, 0 if in_order else total - left) as advance:
+    done = 0 if in_order else total - sum(1 for _ in log.missing(plan.cases))
+    with progress("Episodes" if plan.fold is None else f"Fold {plan.fold}", total, done) as advance:
         for episode in executor.run(job, pending):
-            log.append(episode)
+            if key_of(episode) not in log:
+                log.append(failures.sift(episode))
             advance()
     log.check_that_some_worked()
-
-
-def _film_failures(executor: Executor, job: Job, plan: Plan, log: EpisodeLog, most: int) -> int:
-    """Plays the first ones again, for their videos alone. Returns how many."""
-    played = zip(plan.cases, log.read(plan.cases), strict=True)
-    failed = (case for case, e in played if e["success"] is False and e["outcome"] != "error")
-    if cases := list(itertools.islice(failed, most)):
-        notify(f"Filming {counted(len(cases), 'failure')}")
-        filmed, agent = frozenset(case.key for case in cases), plan.fitted_agent()
-        job = Job(job.env, agent, 1, None, job.stop_if_stuck, frozenset(), filmed, job.video_format)
-        for episode in executor.run(job, cases):
-            if "error" in episode:
-                notify(f"Warning: case {episode['case']} could not be filmed: {episode['error']}")
-            films = episode.get(FILES, {}).items()
-            store_files(log.folder, {f"failures/{Path(name).name}": film for name, film in films})
-    return len(cases)

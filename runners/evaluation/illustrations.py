@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from envs.core.errors import UserError
+from envs.core.progress import notify
 from envs.core.storage import write_bytes
 from runners.media.tensorboard import write_evaluation
 from runners.media.videos import grid_gif
@@ -19,12 +21,14 @@ _IN_THE_GRID, _IN_TENSORBOARD, _PANELS = 16, 8, 4
 def illustrate(folder: Path, summary: Mapping[str, Any], step: int) -> None:
     episodes = [episode for _, episode in itertools.islice(read_episodes(folder), _SHOWN)]
     videos = [path for e in episodes if "video" in e and (path := folder / e["video"]).exists()]
-    if len(videos) > 1:
-        write_bytes(folder / "grid.gif", grid_gif(videos[:_IN_THE_GRID]))
-    clips = {
-        path.stem: path.read_bytes() if path.suffix == ".gif" else grid_gif([path])
-        for path in videos[:_IN_TENSORBOARD]
-    }
+    clips: dict[str, bytes] = {}
+    try:
+        for path in videos[:_IN_TENSORBOARD]:
+            clips[path.stem] = path.read_bytes() if path.suffix == ".gif" else grid_gif([path])
+        if len(videos) > 1:
+            write_bytes(folder / "grid.gif", grid_gif(videos[:_IN_THE_GRID]))
+    except UserError as error:  # which must not cost the run its summary
+        notify(f"Warning: the videos were not joined. {error}")
     write_evaluation(folder / "tensorboard", episodes, summary, clips, step)
     if curves := _curves(folder, episodes):
         from runners.media.plots import Line, line_chart  # Matplotlib is slow to import

@@ -1,5 +1,6 @@
 """A run's scalars, for TensorBoard. Not through torch's SummaryWriter, which takes seconds to import."""
 
+import re
 import struct
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import IO, Any
 from envs.core.storage import atomic_path
 from runners.store.reader import Episode
 
+_OWN_FILE = r"events\.out\.tfevents\.\d+"
 _NOT_FIGURES = ("fold", "case", "repeat", "seed", "step")
 
 
@@ -61,7 +63,8 @@ def write_series(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 def _whole_file(folder: Path) -> Iterator[IO[bytes]]:
     """It replaces the earlier ones under a new name, or TensorBoard would not read it again."""
     folder.mkdir(exist_ok=True)
-    earlier = list(folder.glob("events.out.tfevents.*"))
+    # Other writers, such as the user's own, put their host's name there too.
+    earlier = [path for path in folder.iterdir() if re.fullmatch(_OWN_FILE, path.name)]
     with (
         atomic_path(folder / f"events.out.tfevents.{time.time_ns()}") as scratch,
         scratch.open("wb") as file,

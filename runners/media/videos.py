@@ -17,26 +17,30 @@ from envs.benchmark import ShowsMotion
 from envs.core.errors import UserError
 from runners.plan.cases import MAX_NAME
 
-_EXACT_COLORS = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
+# A GIF's palette depends on all its frames. They wait in a lossless file, and not in memory.
+_LOSSLESS = ["-qp", "0", "-preset", "ultrafast"]
 FORMATS: dict[str, dict[str, Any]] = {
     "gif": {
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
+        "codec": "libx264rgb",
+        "pix_fmt_out": "rgb24",
+        "quality": None,
         "macro_block_size": 1,
-        "output_params": ["-vf", _EXACT_COLORS],
+        "output_params": [*_LOSSLESS, "-f", "nut"],
     },
-    "mp4": {"codec": "libx264", "macro_block_size": 2},
+    "mp4": {"codec": "libx264", "macro_block_size": 2, "output_params": ["-f", "mp4"]},
 }
 _DEFAULT_FPS = 30
 _MAX_FPS = 50  # viewers slow a faster GIF down
 _GRID_SECONDS, _GRID_FPS = 20, 12.5
+_BORDER = "format=rgb24,pad=iw+2:ih+2:1:1:gray"  # or white scenes would run into each other
+_PNG = ("-f", "image2pipe")
 
 
 class Video:
     def __init__(self, stem: str, extension: str) -> None:
         self._stem, self._extension, self._shown = stem, extension, 0
         self._folder = tempfile.TemporaryDirectory(prefix="physzoo-")
-        self._scratch = Path(self._folder.name, f"video.{extension}")
+        self._scratch = Path(self._folder.name, "frames")
         self._writer: Generator[None, np.ndarray | None, None] | None = None
 
     def show_start(self, env: gymnasium.Env) -> None:
@@ -54,7 +58,8 @@ class Video:
             if not self._scratch.exists() or not shutil.disk_usage(self._scratch).free:
                 raise _no_room()
             label = re.sub(r"[^\w.-]", "_", label)[:MAX_NAME]
-            return f"{self._stem}-{label}.{self._extension}", self._scratch.read_bytes()
+            content = self._scratch.read_bytes if self._extension == "mp4" else self._as_gif
+            return f"{self._stem}-{label}.{self._extension}", content()
         finally:
             self.discard()
 
@@ -83,6 +88,9 @@ class Video:
         except OSError:  # which is no fault of the agent's, and must not fail its episode
             raise _no_room() from None
 
+    def _as_gif(self) -> bytes:
+        return _gif([["-i", str(self._scratch)]], "null")
+
     def _close(self) -> None:
         if self._writer is not None:
             self._writer.close()
@@ -107,17 +115,27 @@ def grid_gif(videos: Sequence[Path]) -> bytes:
         + "+".join(["0", *["h0"] * (index // columns)])
         for index in range(len(videos))
     )
-    joined = f"xstack=inputs={len(videos)}:layout={places}:fill=white," if len(videos) > 1 else ""
-    inputs = [
-        part for path in videos for part in ("-t", str(_GRID_SECONDS), "-i", str(path.absolute()))
-    ]
-    filters = f"{joined}tpad=stop_mode=clone:stop_duration=0.5,fps={_GRID_FPS},{_EXACT_COLORS}"
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", *inputs]
-    result = subprocess.run(
-        [*command, "-filter_complex", filters, "-f", "gif", "-"], capture_output=True
-    )
-    if result.returncode:
-        raise UserError(f"Cannot join the videos: {result.stderr.decode(errors='replace').strip()}")
+    framed = "".join(f"[{index}]{_BORDER}[tile{index}];" for index in range(len(videos)))
+    tiles = "".join(f"[tile{index}]" for index in range(len(videos)))
+    stacked = f"{framed}{tiles}xstack=inputs={len(videos)}:layout={places}:fill=white,"
+    joined = stacked if len(videos) > 1 else ""
+    inputs = [["-t", str(_GRID_SECONDS), "-i", str(path.absolute())] for path in videos]
+    return _gif(inputs, f"{joined}tpad=stop_mode=clone:stop_duration=0.5,fps={_GRID_FPS}")
+
+
+def _gif(inputs: Sequence[Sequence[str]], filters: str) -> bytes:
+    """One pass finds the colours, and a second uses them."""
+    files = [part for each in inputs for part in each]
+    palette = _ffmpeg(*files, "-filter_complex", f"{filters},palettegen", *_PNG, "-vcodec", "png")
+    painted = f"{filters}[frames];[frames][{len(inputs)}]paletteuse=dither=none"
+    return _ffmpeg(*files, *_PNG, "-i", "-", "-filter_complex", painted, "-f", "gif", given=palette)
+
+
+def _ffmpeg(*arguments: str, given: bytes = b"") -> bytes:
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", *arguments, "-"]
+    if (result := subprocess.run(command, input=given, capture_output=True)).returncode:
+        cause = result.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise UserError(f"ffmpeg could not make a GIF: {cause}. Upgrade imageio-ffmpeg.")
     return result.stdout
 
 

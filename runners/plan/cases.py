@@ -4,15 +4,16 @@ import hashlib
 import random
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from envs.benchmark import Benchmark
+from envs.benchmark import Benchmark, ListedCase
 from envs.core.progress import notify
 
 # Each purpose has a quarter of the 32-bit seeds to itself.
@@ -66,12 +67,14 @@ class Cases:
         self.fold, self._source, self._repeats = fold, (purpose, int(seed), fold), repeats
         self.listed = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else None
         self._count = episodes or DEFAULT_EPISODES
+        self.imbalance: str | None = None  # how these misrepresent their split
         if self.listed is not None:
             if episodes and len(self.listed) < episodes < ENDLESS:
                 notify(
                     f"Warning: the split has {len(self.listed):,} cases, not {episodes:,}. "
                     "Running each once."
                 )
+            self.imbalance = _imbalance(self.listed, episodes or len(self.listed))
             self.listed = self.listed[:episodes]
             self._count = len(self.listed)
         self._places = {case.name: place for place, case in enumerate(self.listed or ())}
@@ -104,6 +107,20 @@ class Cases:
         return list(self.listed[0].labels) if self.listed else []
 
 
+def _imbalance(listed: Sequence[ListedCase], count: int) -> str | None:
+    for label in listed[0].labels if 0 < count < len(listed) else ():
+        whole, part = (Counter(c.labels[label] for c in own) for own in (listed, listed[:count]))
+        if any(part[name] * len(listed) != whole[name] * count for name in whole):
+            covers = f"cover {len(part)} of its {len(whole)} {label}s"
+            fault = covers if len(part) < len(whole) else f"weigh its {label}s otherwise"
+            fix = f"a multiple of {len(whole)}, or " if len(set(whole.values())) == 1 else ""
+            return (
+                f"the first {count:,} cases of the split {fault}, so they are no fair sample of it. "
+                f"Use {fix}all {len(listed):,}."
+            )
+    return None
+
+
 def derive_seed(purpose: str, *parts: object, offset: int = 0) -> int:
     """A seed that no other purpose can draw. Different offsets never give the same one."""
     digest = hashlib.sha256(repr((purpose, *parts)).encode()).digest()
@@ -122,11 +139,12 @@ def seed_globals(seed: int) -> None:
 @contextmanager
 def globals_restored() -> Iterator[None]:
     """Or a training loop that evaluates would draw the same numbers after each evaluation."""
-    torch = sys.modules.get("torch")
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(range(torch.cuda.device_count())) if torch else nullcontext():
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_rng_state, torch.get_rng_state())
+            # Asking a card for its state starts CUDA, which fails where the driver is too old.
+            if torch.cuda.is_initialized():
+                restore.callback(torch.cuda.set_rng_state_all, torch.cuda.get_rng_state_all())
+        yield

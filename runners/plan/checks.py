@@ -33,5 +33,6 @@ def check(request: Request) -> None:
             raise UserError("Give either --checkpoint or --pretrained.")
     if isinstance(request, EvalRequest):
         check_choice("video format", request.video_format, ("gif", "mp4"))
-        if request.resume and request.out is None:
-            raise UserError("--resume needs --out, to say which run.")
+        if (request.resume or request.retry_errors) and request.out is None:
+            flag = "--resume" if request.resume else "--retry-errors"
+            raise UserError(f"{flag} needs --out, to say which run.")

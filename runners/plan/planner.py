@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium
+
 from agents import registry
 from agents.base import TrainingData
 from agents.checkpoints import Checkpoint
@@ -13,6 +15,7 @@ from envs.core.progress import notify
 from envs.core.storage import file_digest, user_path
 from runners.plan.cases import ENDLESS, Case, Cases, derive_seed, seed_globals
 from runners.plan.checks import check
+from runners.plan.exposure import Exposure
 from runners.plan.folds import choose, parse_folds
 from runners.plan.recipes import AgentRecipe, EnvRecipe, class_of
 from runners.plan.request import EvalRequest, PlayRequest, Request, TrainRequest
@@ -29,6 +32,7 @@ class Plan:
         training = isinstance(request, TrainRequest)
         self.fold = env.kwargs.get("fold") if env.takes("fold") or training else None
         self.split = env.kwargs.get("split")
+        self.exposure = Exposure()  # of the agent that `fitted_agent` gives, or that is trained
         self.fit_seed = derive_seed("train", self.seed, self.fold)
         episodes = request.episodes if isinstance(request, EvalRequest) else ENDLESS
         repeats = request.repeats if isinstance(request, PlayRequest) else 1
@@ -50,13 +54,19 @@ class Plan:
     def fitted_agent(self) -> Any:
         if self.agent.checkpoint:
             self._announce(self.agent.checkpoint)
+            self.exposure.recall(self.agent.checkpoint.config.get("trained_on", {}))
         agent = self.new_agent()
         if self.agent.needs_fitting:
-            make_env = self.env.with_kwargs(**self.training_kwargs).make_wrapped
+            recipe = self.env.with_kwargs(**self.training_kwargs)
+
+            def make_env(**kwargs: Any) -> gymnasium.Env:
+                return self.exposure.watch(recipe.make_wrapped(**kwargs), kwargs)
+
             agent.fit(TrainingData(make_env, self.fit_seed), lambda step, figures: None)
         return agent
 
     def seen_in_training(self) -> list[Case]:
+        """As far as can be told before any `fit`."""
         names: set[str] = set()
         seeds: set[int] = set()
         if self.agent.checkpoint:

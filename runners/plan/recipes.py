@@ -5,8 +5,10 @@ import dataclasses
 import hashlib
 import inspect
 import pickle
+import re
+import sys
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +24,7 @@ from envs.core.keywords import check_names, defaults_of, load_class, parameters_
 
 Wrapper = Callable[[gymnasium.Env], gymnasium.Env]
 
+REFERENCE = re.compile(r"([^\W\d][\w.]*):([^\W\d]\w*)")  # module:Name
 _MAKE_KEYWORDS = ("max_episode_steps", "disable_env_checker")  # taken by gymnasium.make itself
 
 
@@ -46,6 +49,19 @@ class EnvRecipe:
         wrappers = [wrappers] if isinstance(wrappers, str) else wrappers
         classes = [load_class("wrapper", w) if isinstance(w, str) else w for w in wrappers]
         return cls(gymnasium.registry[name], wrappers=classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker does not run the user's script, so it is sent what `__main__:Name` stands for."""
+        script = vars(sys.modules["__main__"])
+        named = [name for module, name in self.references() if module == "__main__"]
+        own = {name: script[name] for name in named if name in script}
+        return _received, (own, self.spec, self.kwargs, self.wrappers)
+
+    def references(self) -> Iterator[tuple[str, str]]:
+        """Each `module:Name` that the entry point or a keyword is."""
+        for value in (self.spec.entry_point, *self.spec.kwargs.values(), *self.kwargs.values()):
+            if isinstance(value, str) and (found := REFERENCE.fullmatch(value)):
+                yield found[1], found[2]
 
     def takes(self, keyword: str) -> bool:
         return keyword in self._parameters()
@@ -107,6 +123,11 @@ class EnvRecipe:
             return parameters_of(load_env_creator(creator) if isinstance(creator, str) else creator)
         except (gymnasium.error.Error, ImportError) as error:
             raise UserError(f"Cannot load {self.spec.id}: {error}") from error
+
+
+def _received(script: Mapping[str, Any], *fields: Any) -> EnvRecipe:
+    vars(sys.modules["__main__"]).update(script)
+    return EnvRecipe(*fields)
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class Request:
     """The seed from which every other one is derived."""
     resume: bool = False
     """Continue the run in --out."""
+    allow_code_change: bool = False
+    """Continue it even if your agent's or env's code was edited since it began. The run is marked."""
 
 
 @dataclass(kw_only=True)
@@ -99,6 +101,8 @@ class EvalRequest(PlayRequest):
     """With --follow: seconds without a change in the folder after which to stop."""
     allow_seen: bool = False
     """Evaluate even on cases that the agent learns from. The run is marked."""
+    retry_errors: bool = False
+    """Continue the run in --out, and play its error episodes again. --timeout may then differ."""
     stop_if_stuck: bool = False
     """End an episode once its observation and action have not changed for 30 steps."""
     log_steps: Sequence[str] = ()
@@ -108,7 +112,7 @@ class EvalRequest(PlayRequest):
     videos: int = 0
     """How many of the first cases to film. Several also make a grid."""
     failure_videos: int = 0
-    """How many of the first failures to play again and film."""
+    """How many of the first failures to film, by replaying their actions."""
     video_format: Literal["gif", "mp4"] = "gif"
     """The format of those videos."""
     out: OptionalPath = None

@@ -102,14 +102,14 @@ class Sources:
         base = self._saved_base.digest if self._saved_base else self.base
         return {"demos": self.demos.digest() if self.demos else None, "base": base}
 
-    def trained_on(self, cases: Iterable[str]) -> dict[str, list[Any]]:
+    def trained_on(self, cases: Iterable[str]) -> dict[str, Any]:
         inherited = self._saved_base.config["trained_on"] if self._saved_base else {}
         stored = self.demos.attributes if self.demos else []
         names = {*cases, *inherited.get("cases", ())}
         names.update(str(attributes["case"]) for attributes in stored if "case" in attributes)
         seeds = {int(attributes["seed"]) for attributes in stored if "seed" in attributes}
         seeds.update(inherited.get("demonstration_seeds", ()))
-        return {"cases": sorted(names), "demonstration_seeds": sorted(seeds)}
+        return inherited | {"cases": sorted(names), "demonstration_seeds": sorted(seeds)}
 
 
 def _shapes(space: gymnasium.Space) -> Any:

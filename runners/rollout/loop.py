@@ -1,8 +1,8 @@
 """The one episode loop, in this process or in a worker. It knows no env family and no agent."""
 
 import contextlib
+import re
 import tempfile
-import traceback
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +10,17 @@ from typing import Any
 
 from agents.base import BatchedAgent, Step
 from envs.benchmark import Diagnosable
-from envs.core.errors import BadAction, UserError
+from envs.core.errors import BadAction, UserError, interrupt_behind, place_of
 from runners.media.videos import Video
 from runners.plan.cases import Case, Key, seed_globals
 from runners.plan.recipes import EnvRecipe
+from runners.rollout.actions import ActionLog, actions_file
 from runners.rollout.recorders import EpisodeRecorder, StopIfStuck, failed_episode
 from runners.rollout.step_recorder import StepRecorder
 from runners.store.reader import FILES, Episode, key_of
+
+# As Python and NumPy, a GPU, torch's CPU allocator or the system, and C++ put it.
+_OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|allocate memory|bad_alloc", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Job:
     diagnosed: frozenset[Key] = frozenset()
     filmed: frozenset[Key] = frozenset()
     video_format: str = "gif"
+    keeps_failures: bool = False  # whether a failure brings its actions, as a file
 
     key_of = staticmethod(key_of)
     lost = staticmethod(failed_episode)
@@ -67,6 +72,11 @@ class Job:
                         del observations[index]
                         yield slots[index].finish(truncated=not step.terminated)
 
+    def ran_out_of_memory(self, episode: Episode) -> bool:
+        """An online agent keeps its worker, which holds what it has learned."""
+        found = _OUT_OF_MEMORY.search(episode.get("error", ""))
+        return bool(found) and not getattr(self.agent, "online", False)
+
     def before_replacing_a_worker(self) -> None:
         if getattr(self.agent, "online", False):
             raise UserError(
@@ -88,6 +98,7 @@ class _Slot:
     def start(self, case: Case) -> tuple[Any, dict[str, Any]]:
         job, filmed = self._job, case.key in self._job.filmed
         self._steps: StepRecorder | None = None
+        self._actions = ActionLog() if job.keeps_failures else None
         self._recorder.begin(case, Video(case.file_stem, job.video_format) if filmed else None)
         # Anew for each case, or a wrapper with a memory would tie results to their order.
         self._env = job.env.wrap(self._recorder)
@@ -97,6 +108,8 @@ class _Slot:
 
     def step(self, action: Any) -> Step:
         played = self._steps.to_play(action) if self._steps else action
+        if self._actions:
+            self._actions.add(played)
         observation, reward, terminated, truncated, info = self._env.step(played)
         step = Step(action, observation, float(reward), bool(terminated), bool(truncated), info)
         if self._steps:
@@ -108,6 +121,8 @@ class _Slot:
         episode = self._recorder.finish(truncated, self._notes())
         if self._steps:
             self._steps.store_in(episode)
+        if self._actions and episode["success"] is False and (content := self._actions.content()):
+            episode.setdefault(FILES, {})[actions_file(self._recorder.case)] = content
         # The env would question the agent with observations that no wrapper has seen.
         if key_of(episode) in self._job.diagnosed and not self._job.env.wrappers:
             _diagnose(self._env.unwrapped, self._job.agent, episode)
@@ -117,9 +132,9 @@ class _Slot:
         """An exception fails only the episode that it hit. A `UserError` would hit all."""
         if isinstance(error, UserError) and not isinstance(error, BadAction):
             raise error
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{Path(where.filename).name}, line {where.lineno}"
-        episode = self._recorder.fail(f"{type(error).__name__}: {error} ({place})")
+        if interrupt := interrupt_behind(error):
+            raise interrupt
+        episode = self._recorder.fail(f"{type(error).__name__}: {error} ({place_of(error)})")
         if self._steps:
             self._steps.store_partial(episode)
         return episode

@@ -11,7 +11,7 @@ from agents import registry
 from agents.base import TrainingData
 from agents.checkpoints import describe_spaces
 from envs.benchmark import MissingSplit
-from envs.core.errors import UserError
+from envs.core.errors import UserError, exit_is_a_failure
 from envs.core.keywords import as_json, is_plain
 from envs.core.progress import notify
 from envs.core.threads import thread_count
@@ -19,16 +19,19 @@ from runners.plan.cases import Cases, globals_restored
 from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.recipes import class_of
 from runners.plan.request import TrainRequest, with_keywords
+from runners.store.code_guard import CodeGuard
 from runners.store.reader import Run
 from runners.store.writer import open_run
 from runners.training.episodes import TrainingRecorder
-from runners.training.monitor import Monitor, Validation
+from runners.training.monitor import Monitor
+from runners.training.validation import Validation
 
 _EVALUATIONS = 5  # in a run, by default
 _MACHINE_SETTINGS = ("device",)  # which a checkpoint does not pass on
 
 
 @globals_restored()
+@exit_is_a_failure()
 def run_training(request: TrainRequest) -> Run:
     """Does what `physzoo train` does, and returns the run. `docs/commands.md` has each keyword.
 
@@ -40,6 +43,7 @@ def run_training(request: TrainRequest) -> Run:
     if plan.split == "test":
         raise UserError("Training on the test split would spoil it. Use train or trainval.")
     learner, description = plan.new_agent(), _describe_checkpoints(plan)
+    plan.exposure.recall(description["trained_on"])  # which may hold its base's
     validation = _validation(plan, description["trained_on"]["cases"], request.eval_episodes)
     steps = request.steps or registry.tuned_steps(plan.agent.agent_class, plan.env.spec.id)
     eval_every = request.eval_every or (steps and max(1, steps // _EVALUATIONS))
@@ -47,8 +51,12 @@ def run_training(request: TrainRequest) -> Run:
     description["recipe"] = _recipe(config | {"agent_kwargs": description["agent_kwargs"]})
     with (
         open_run(request.out, config, plan.defaults(), resume=request.resume) as run,
-        Monitor(run.path, learner, description, validation, steps, eval_every) as monitor,
+        Monitor(
+            run.path, learner, description, plan.exposure, validation, steps, eval_every
+        ) as monitor,
     ):
+        if not run.finished:
+            CodeGuard(run, request)()
         if not monitor.restore():
             what = f"{plan.agent.name} on {plan.env.spec.id}"
             notify(f"Training {what} from step {monitor.step:,}, into {run.path}")
@@ -56,15 +64,17 @@ def run_training(request: TrainRequest) -> Run:
                 notify(
                     "No dev cases are left out of training, so only the last checkpoint is kept."
                 )
+            elif validation.cases.imbalance:
+                notify(f"Warning: on dev, {validation.cases.imbalance}")
 
             def make_env(**kwargs: Any) -> gymnasium.Env:
-                env = plan.env.make(**kwargs)
+                env = plan.exposure.watch(plan.env.make(**kwargs), kwargs)
                 return plan.env.wrap(TrainingRecorder(env, monitor.log_episode, plan.fold))
 
             given = (steps, monitor.step, threads, plan.sources.demos, plan.sources.base)
             learner.fit(TrainingData(make_env, plan.fit_seed, *given), monitor)
-            monitor.checkpoint(finished=True)
-        monitor.finish()
+            monitor.checkpoint(fitted=True)
+        monitor.finish(run.config.get("marks", {}))
     return run
 
 

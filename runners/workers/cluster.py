@@ -10,7 +10,6 @@ import math
 import os
 import pickle
 import queue
-import site
 import socket
 import sys
 import tempfile
@@ -21,7 +20,7 @@ from typing import Any
 
 from envs.core.errors import UserError
 from envs.core.progress import notify
-from runners.packages import ROOT
+from runners.plan.code import is_users_own
 from runners.workers.pool import Link, Pool
 from runners.workers.process import DIED, FAILED, WorkerProcess
 
@@ -32,7 +31,6 @@ except ImportError:
 
 _WAIT = 0.05  # seconds for which a node waits for a message, before it takes new ones
 _MAX_BUNDLE = 100 << 20  # bytes
-_OWN_FOLDERS = [ROOT / name for name in ("envs", "agents", "runners", "shims")]
 
 
 class ClusterPool(Pool):
@@ -162,19 +160,13 @@ def _bundle(settings: Iterable[Any]) -> dict[str, bytes]:
 
 
 def _own_modules() -> Iterator[tuple[str, Path]]:
-    installed = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *site.getsitepackages()]
     for name, module in list(sys.modules.items()):
         source = getattr(module, "__dict__", {}).get("__file__")
-        if name == "__main__" or not isinstance(source, str) or not source.endswith(".py"):
+        if name == "__main__" or not isinstance(source, str):
             continue
-        path = Path(source).absolute()
-        if path.is_file() and not any(
-            path.is_relative_to(str(f)) for f in (*installed, *_OWN_FOLDERS)
-        ):
-            yield (
-                name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else ".py"),
-                path,
-            )
+        if is_users_own(path := Path(source).absolute()) and path.is_file():
+            end = "/__init__.py" if path.stem == "__init__" else ".py"
+            yield name.replace(".", "/") + end, path
 
 
 def _named_files(settings: Iterable[Any]) -> Iterator[tuple[str, Path]]:

@@ -1,7 +1,7 @@
 """Runs work in this process, in local workers, or on a Ray cluster."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -35,6 +35,11 @@ class Executor(ExitStack):
         elif workers or timeout:
             self._pool = self.enter_context(closing(Pool(workers or 1, limit)))
         self._running = self.enter_context(ExitStack())
+
+    def before_each_worker(self, check: Callable[[], None]) -> None:
+        """A local worker imports the user's files as they are when it starts."""
+        if type(self._pool) is Pool:
+            self._pool.before_hiring = check
 
     def run(self, work: Work, items: Iterable[Any]) -> Iterator[Any]:
         """Results, as they are finished. It ends the call before it."""

@@ -12,9 +12,11 @@ from typing import Any, Protocol
 import cloudpickle
 
 from envs.core.errors import UserError
-from runners.workers.process import FAILED, READY, RESULT, WorkerProcess
+from runners.workers.process import COMPILING, FAILED, READY, RESULT, WorkerProcess
 
 _POLL = 0.2  # seconds between looks at the clock
+_LONGEST_TICK = 1.0  # seconds; a longer gap between two looks means that we were suspended
+_LONGEST_COMPILATION = 1800.0  # seconds in a row, after which it counts as a hang
 
 
 class Work(Protocol):
@@ -31,6 +33,9 @@ class Work(Protocol):
     def lost(self, item: Any, reason: str, /) -> Any:
         """The result of an item that hung or killed its worker."""
 
+    def ran_out_of_memory(self, result: Any, /) -> bool:
+        """Whether its worker should be replaced, and the item be tried on a new one."""
+
     def before_replacing_a_worker(self) -> None: ...
 
 
@@ -46,14 +51,22 @@ class _Worker:
     def __init__(self) -> None:
         self.items: dict[Hashable, Any] = {}  # in the order that it starts them
         self.job: int | None = None  # the one that it is ready for
-        self.hired_at = time.monotonic()
-        self.started: dict[Hashable, float] = {}  # of the items in play
+        self.clock = 0.0  # seconds since it was hired, but for those suspended or compiling
+        self.compiling: float | None = None  # for how many seconds it has been
+        self.started: dict[Hashable, float] = {}  # of the items in play, by that clock
+
+    def tick(self, seconds: float) -> None:
+        if self.compiling is None or self.compiling > _LONGEST_COMPILATION:
+            self.clock += seconds
+        else:
+            self.compiling += seconds
 
 
 class Pool:
-    """A case whose worker dies is run again, once. One that outlasts `timeout` seconds is an error.
+    """A case whose worker dies or runs out of memory is run again, once.
 
-    Where several were in play at once, none is blamed: each is run again by itself.
+    One that outlasts `timeout` seconds is an error. Where several were in play at once, none is
+    blamed: each is run again by itself.
     """
 
     queued = 1  # items that a worker holds beyond each in play, so that it never waits for the next
@@ -64,6 +77,8 @@ class Pool:
         self._size, self._timeout, self._number, self._failed_starts = size, timeout, 0, 0
         self._inbox: queue.SimpleQueue[tuple[_Worker, bytes]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
+        self._looked_at = time.monotonic()
+        self.before_hiring: Callable[[], None] = lambda: None
 
     def connect(self, deliver: Callable[[bytes], None]) -> Link:
         return WorkerProcess(deliver)
@@ -100,6 +115,7 @@ class Pool:
         return bool(self._waiting)
 
     def _hire(self) -> None:
+        self.before_hiring()
         worker = _Worker()
         worker.link = self.connect(lambda payload: self._inbox.put((worker, payload)))
         worker.link.send(self._payload)
@@ -123,9 +139,15 @@ class Pool:
             raise value
         if kind == READY:
             worker.job, self._failed_starts = value, 0
+        elif kind == COMPILING:
+            worker.compiling = 0.0 if value else None
         elif kind == RESULT:
-            del worker.items[self._work.key_of(value)]
-            yield value
+            key, spent = self._work.key_of(value), self._work.ran_out_of_memory(value)
+            if not spent or key in self._suspects:
+                del worker.items[key]
+                yield value
+            if spent:
+                yield from self._retire(worker, "its worker ran out of memory", certain=False)
         else:
             self._failed_starts += worker.job is None
             if self._failed_starts > self.starts_may_fail:
@@ -135,9 +157,12 @@ class Pool:
             yield from self._retire(worker, value, certain=False)
 
     def _end_overdue(self) -> Iterator[Any]:
-        now = time.monotonic()
+        before, self._looked_at = self._looked_at, time.monotonic()
+        gap = self._looked_at - before
         for worker in list(self._workers):
-            if worker.job is None and now - worker.hired_at > self._timeout + self.start_allowance:
+            worker.tick(gap if gap < _LONGEST_TICK else _POLL)
+            now = worker.clock
+            if worker.job is None and now > self._timeout + self.start_allowance:
                 raise UserError(
                     "A worker hung while it loaded the agent or made the env. Check those."
                 )

@@ -22,8 +22,8 @@ from runners import Run, evaluate
 from runners.plan.cases import Case, Cases
 from runners.rollout.metrics import rotation_error, spl
 from runners.rollout.recorders import failed_episode
+from runners.store.episode_log import EpisodeLog
 from runners.store.reader import key_of
-from runners.store.writer import EpisodeLog
 from runners.training import train
 from tests.conftest import ROOT
 from tests.runners.toys import COUNTDOWN, Climber, Countdown, results
@@ -49,8 +49,8 @@ def test_videos_of_unequal_length_share_a_grid_and_reach_tensorboard():
     ]
     starts = [25 * episode["steps"] for episode in run.episodes]
     assert len(set(starts)) > 1
-    assert frames[0][::16, ::16].ravel() == pytest.approx([*starts, 255], abs=4)
-    assert frames[-1][::16, ::16].ravel() == pytest.approx([0, 0, 0, 255], abs=4)
+    assert frames[0][9::18, 9::18].ravel() == pytest.approx([*starts, 255], abs=4)
+    assert frames[-1][9::18, 9::18].ravel() == pytest.approx([0, 0, 0, 255], abs=4)
     assert len(EventAccumulator(str(run.path / "tensorboard")).Reload().Tags()["images"]) == 3
 
 

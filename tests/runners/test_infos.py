@@ -16,8 +16,8 @@ from runners.datasets.curation import describe
 from runners.plan.cases import Cases
 from runners.plan.recipes import EnvRecipe
 from runners.rollout.loop import Job
+from runners.store.episode_log import EpisodeLog
 from runners.store.reader import OWN_KEYS
-from runners.store.writer import EpisodeLog
 from tests.runners.toys import Climber, Countdown, OnlyActs, results
 
 
