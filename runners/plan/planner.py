@@ -1,5 +1,6 @@
 """Turns a request into envs, agents and cases, refusing what cannot work before any run."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,6 +21,8 @@ from runners.plan.folds import choose, parse_folds
 from runners.plan.recipes import AgentRecipe, EnvRecipe, class_of
 from runners.plan.request import EvalRequest, PlayRequest, Request, TrainRequest
 from runners.plan.sources import Sources
+
+_HASHED = " with the SHA-256 "
 
 
 class Plan:
@@ -159,5 +162,12 @@ def _identity(saved: Checkpoint) -> dict[str, Any]:
 def _by_content(setting: Any) -> Any:
     """A file that a setting names may move between two parts of a run, and may not change."""
     if isinstance(setting, str | os.PathLike) and os.path.isfile(path := user_path(setting)):
-        return f"{path.name} with the SHA-256 {file_digest(path)[:12]}"
+        return f"{path.name}{_HASHED}{file_digest(path)[:12]}"
     return setting
+
+
+def same_setting(was: Any, now: Any) -> bool:
+    """Of two values in a config. A file that is there only once, such as a log, was no input."""
+    if isinstance(was, str) and isinstance(now, str) and (_HASHED in was) != (_HASHED in now):
+        return len({os.path.basename(text.partition(_HASHED)[0]) for text in (was, now)}) == 1
+    return json.dumps(was) == json.dumps(now)

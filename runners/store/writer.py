@@ -24,6 +24,7 @@ from envs.core.storage import (
     user_path,
     write_text,
 )
+from runners.plan.planner import same_setting
 from runners.store.reader import (
     EPISODES,
     FORMAT_VERSION,
@@ -163,7 +164,7 @@ def _differences(
         if isinstance(was, dict) and isinstance(now, dict):
             inner = {} if prefix else defaults.get(key, {})
             yield from _differences(was, now, inner, f"{prefix}{key}.")
-        elif json.dumps(was) != json.dumps(now):
+        elif not same_setting(was, now):
             yield f"{prefix}{key} was {was!r} and is now {now!r}"
 
 

@@ -1,6 +1,7 @@
 """Small envs and agents that workers can import."""
 
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -98,6 +99,53 @@ class Climber(Agent):
 
     def act(self, observation):
         return np.array([self.level])
+
+
+class Leaks:
+    """Its process has `room` for so many episodes, of at most `longest` steps."""
+
+    def __init__(self, room=3, longest=9):
+        self.room, self.longest = room, longest
+
+    def reset(self, *, seed, info):
+        self.room, self.steps = self.room - 1, 0
+
+    def act(self, observation):
+        self.steps += 1
+        return np.ones(2**55 if self.room < 0 or self.steps > self.longest else 1)
+
+
+class SlowToCompile:
+    def reset(self, *, seed, info):
+        import numba
+        from numba.extending import overload
+
+        overload(time.monotonic)(lambda: time.sleep(3) or (lambda: 1.0))
+        self.level = numba.njit(lambda: time.monotonic())()
+
+    def act(self, observation):
+        return [self.level]
+
+
+class StartsChildren(Climber):
+    """Starts a child and an orphan. In its second episode, it may `die`; in any, it may `wait`."""
+
+    def __init__(self, observation_space, action_space, *, then: str):
+        super().__init__(observation_space, action_space)
+        self.then = then
+
+    def reset(self, *, seed, info):
+        second = Path("children").exists()
+        subprocess.run("sleep 600 & echo $! >> children", shell=True)
+        with open("children", "a") as children:
+            print(subprocess.Popen(["sleep", "600"]).pid, file=children)
+        if self.then == "die" and second and not Path("died").exists():
+            Path("died").touch()
+            os._exit(3)
+        if self.then == "wait":
+            Path("waiting").touch()
+            while Path("waiting").exists():
+                time.sleep(0.02)
 
 
 class Tenfold(gymnasium.RewardWrapper):
