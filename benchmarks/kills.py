@@ -1,7 +1,8 @@
-"""Kills eval, collect and cache at random moments, and checks that each run resumes exactly."""
+"""Interrupts eval, collect, cache and train at random moments, and checks that each resumes exactly."""
 
 import contextlib
 import hashlib
+import json
 import os
 import random
 import signal
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -16,52 +18,79 @@ import h5py
 import numpy as np
 import tyro
 
+from agents.checkpoints import CONFIG, Checkpoint
 from envs.core.storage import home
-from runners import Run
-from runners.store.reader import HEADER, key_of
+from runners import Run, collect_demos
+from runners.store.reader import HEADER, PROGRESS, SUMMARY, key_of
 
-_PICK = "--env manip/Pick-v0 --agent scripted --workers 2 --resume"
+_PICK = "--env manip/Pick-v0 --resume"
 _COMMANDS = {
-    "eval": f"{_PICK} --episodes 300 --videos 2 --log-steps action",
-    "collect": f"{_PICK} --episodes 150 --noise 0.5",
+    "eval": f"{_PICK} --agent scripted --workers 2 --episodes 300 --videos 2 --log-steps action",
+    "collect": f"{_PICK} --agent scripted --workers 2 --episodes 150 --noise 0.5",
     "cache": "build --tasks 00000 --actions 3000",
+    # About half of its time goes to the evaluations on dev.
+    "train": f"{_PICK} --agent bc --workers 1 --steps 600 --eval-every 60 --eval-episodes 10",
 }
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+_PATIENCE = 60.0  # seconds for a command and its workers to end, after a signal
 
 
-def main(kills: int = 50, seed: int = 0) -> None:
+def main(
+    interruptions: int = 200, seed: int = 0, commands: tuple[str, ...] = (*_COMMANDS,)
+) -> None:
+    """The interruptions are shared out among the commands, and the three signals take turns."""
     chance = random.Random(seed)
-    for number, name in enumerate(_COMMANDS):
-        with tempfile.TemporaryDirectory() as folder:
-            _try_out(name, len(range(number, kills, len(_COMMANDS))), Path(folder), chance)
+    with tempfile.TemporaryDirectory() as folder:
+        collect_demos("manip/Pick-v0", "scripted", episodes=20, out=Path(folder, "demos"))
+        for number, name in enumerate(commands):
+            share = len(range(number, interruptions, len(commands)))
+            _try_out(name, share, Path(folder, name), chance)
 
 
-def _try_out(name: str, kills: int, folder: Path, chance: random.Random) -> None:
-    started = time.monotonic()
-    _check(_launch(name, folder / "whole").wait() == 0, "the unbroken run failed")
-    seconds = time.monotonic() - started
-    expected = _contents(folder / "whole")
-    runs = 0
-    at_work = 0
-    left = kills
-    while left:
+def _try_out(name: str, interruptions: int, folder: Path, chance: random.Random) -> None:
+    folder.mkdir()
+    # The second time, it starts and finds nothing to do.
+    seconds, start_up = (_seconds_for(name, folder / "whole") for _ in range(2))
+    earliest, latest = 0.6 * start_up, start_up + 0.6 * (seconds - start_up)
+    expected, sent = _contents(folder / "whole"), Counter[str]()
+    runs = at_work = 0
+    while sent.total() < interruptions:
         out, done, runs = folder / str(runs), dict[Any, Any](), runs + 1
         while True:
-            process = _launch(name, out)
+            process, more = _launch(name, out), sent.total() < interruptions
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(chance.uniform(0.15, 0.7) * seconds if left else None)
-            if process.returncode is not None:
+                process.wait(chance.uniform(earliest, latest) if more else None)
+            how = _SIGNALS[sent.total() % len(_SIGNALS)]
+            if process.returncode is not None or not _interrupt(process, how, chance):
                 break
-            # Either the command alone, which leaves its workers orphans, or all at once.
-            chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
-            process.wait()
             now = _finished(name, out)
             _check(done.items() <= now.items(), "something finished was lost")
-            left, at_work, done = left - 1, at_work + (now != done), now
-        _check(process.returncode == 0, "a resumed run failed")
-        _check(_contents(out) == expected, "a resumed run differs from the unbroken one")
+            at_work, done = at_work + (now != done), now
+            sent[how.name] += 1
+        _check(process.returncode == 0, f"a resumed run failed: {process.communicate()[1]}")
+        found = _contents(out)
+        unequal = [file for file in found | expected if found.get(file) != expected.get(file)]
+        _check(not unequal, f"a resumed {name} differs from the unbroken one in {unequal}")
+    signals = ", ".join(f"{count} {how}" for how, count in sent.items())
     print(
-        f"{name}: {kills} kills, {at_work} after new work; all {runs} runs equal the unbroken one"
+        f"{name}: {signals}, {at_work} after new work; all {runs} runs equal the unbroken one",
+        flush=True,
     )
+
+
+def _seconds_for(name: str, out: Path) -> float:
+    started, process = time.monotonic(), _launch(name, out)
+    _check(process.wait() == 0, f"the unbroken run failed: {process.communicate()[1]}")
+    return time.monotonic() - started
+
+
+def _interrupt(process: subprocess.Popen, how: signal.Signals, chance: random.Random) -> bool:
+    """Returns whether that cut the command short, which it does not if that was about to end."""
+    # Either the command alone, which leaves its workers orphans, or all at once.
+    chance.choice([os.kill, os.killpg])(process.pid, how)
+    said = process.communicate(timeout=_PATIENCE)[1]  # which waits for the workers too
+    _check(process.returncode in (0, -how, 128 + how), f"{how.name} ended it with: {said}")
+    return process.returncode != 0
 
 
 def _launch(name: str, out: Path) -> subprocess.Popen:
@@ -75,9 +104,17 @@ def _launch(name: str, out: Path) -> subprocess.Popen:
             (out / "phyre").mkdir(parents=True)
             for shared in ("compiled", "phyre/tasks-v1.npz"):
                 (out / shared).symlink_to(home() / shared)
-    quiet = subprocess.DEVNULL
+    if name == "train":
+        command += ["--demos", str(out.parents[1] / "demos")]
     return subprocess.Popen(
-        command, env=variables, stdout=quiet, stderr=quiet, start_new_session=True
+        command,
+        env=variables,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A benchmark that is started in the background ignores Ctrl-C, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -89,6 +126,8 @@ def _finished(name: str, out: Path) -> dict[Any, Any]:
             for key, row in rows.items()
             for at in range(0, len(row), 1000)
         }
+    if name == "train":
+        return {path.name: Checkpoint(path).digest for path in out.glob("checkpoints/step-*")}
     episodes = Run(out).episodes if (out / HEADER).exists() else []
     by_key = {key_of(episode): str(episode) for episode in episodes}
     _check(len(by_key) == len(episodes), "an episode is counted twice")
@@ -102,6 +141,10 @@ def _contents(out: Path) -> dict[str, Any]:
         name = str(path.relative_to(out))
         if path.name == "episodes.jsonl":
             found[name] = [episode | {"seconds": 0} for episode in Run(out).episodes]
+        elif path.name in (PROGRESS, CONFIG, SUMMARY):
+            text = path.read_text()
+            rows = map(json.loads, text.splitlines() if path.name == PROGRESS else [text])
+            found[name] = [row | {"seconds": 0, "command": None} for row in rows]
         elif path.suffix == ".hdf5":
             with h5py.File(path) as file:
                 file.visit((keys := list[str]()).append)
