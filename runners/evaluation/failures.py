@@ -48,7 +48,7 @@ class Failures:
         if chosen:
             notify(f"Filming {counted(len(chosen), 'failure')}")
         elif self._wanted:
-            notify("No failure was filmed. That takes an env that reports is_success or success.")
+            notify("No failure was filmed, as the env reported none by is_success or success.")
         for plan, own in itertools.groupby(chosen, lambda failure: failure[0]):
             failures = [failure[1:] for failure in own]
             filmed = frozenset(case.key for case, _ in failures)

@@ -1,18 +1,18 @@
 """Hashes of the user's own code behind an agent and an env, so that an edit can be noticed."""
 
 import ast
+import contextlib
 import functools
 import hashlib
 import inspect
-import site
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from runners.packages import ROOT
@@ -20,17 +20,19 @@ from runners.plan.recipes import REFERENCE, EnvRecipe, class_of
 from runners.plan.request import Request
 
 _SCRIPT = "__main__"
-_NOT_THE_USERS = (
-    *(ROOT / name for name in ("envs", "agents", "runners", "shims")),
-    *map(Path, (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())),
-)
+_INSTALLED = {"site-packages", "dist-packages"}
+_NOT_THE_USERS = [ROOT / name for name in ("envs", "agents", "runners", "shims")]
+_NOT_THE_USERS.append(Path(sysconfig.get_path("stdlib")))
+_MAX_ITEMS = 1000  # of a container that is searched for classes; a longer one holds data
 # A script that assigns to its variables as it runs has not been edited.
 _FIRST_SEEN: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def is_users_own(path: Path) -> bool:
     """Neither an installed package's, nor ours."""
-    return path.suffix == ".py" and not any(map(path.absolute().is_relative_to, _NOT_THE_USERS))
+    if path.suffix != ".py" or _INSTALLED.intersection(path.parts):
+        return False
+    return not any(map(path.absolute().is_relative_to, _NOT_THE_USERS))
 
 
 def code_digests(request: Request) -> dict[str, str]:
@@ -50,13 +52,16 @@ class _Code:
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
         self._seen: set[str] = {"", _SCRIPT}
+        self._searched: dict[int, Any] = {}  # a container may hold itself
 
     def add(self, value: Any) -> None:
         if isinstance(value, functools.partial):
             value = value.func, value.args, value.keywords
         if isinstance(value, Mapping | list | tuple):
-            for item in value.values() if isinstance(value, Mapping) else value:
-                self.add(item)
+            if len(value) <= _MAX_ITEMS and id(value) not in self._searched:
+                self._searched[id(value)] = value
+                for item in value.values() if isinstance(value, Mapping) else value:
+                    self.add(item)
         elif isinstance(value, str):
             if found := REFERENCE.fullmatch(value):
                 self.add_module(found[1])
@@ -88,7 +93,9 @@ class _Code:
         members = vars(definition) if isinstance(definition, type) else {"": definition}
         parts = []
         for key, member in members.items():
-            function = inspect.unwrap(getattr(member, "fget", member))
+            function: Any = member.fget if isinstance(member, property) else member
+            if callable(function) or isinstance(function, classmethod):
+                function = inspect.unwrap(cast(Any, function))
             if isinstance(function, FunctionType):
                 names, instructions = _compiled(function.__code__)
                 used = [function.__globals__.get(each) for each in names]
@@ -112,16 +119,18 @@ def _source_of(name: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin else None
 
 
-def _imports(source: bytes, package: str) -> Iterator[str]:
-    try:
+@functools.cache
+def _imports(source: bytes, package: str) -> list[str]:
+    names = []
+    # Python reports a faulty module itself, if it is ever run.
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+                names += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
                 module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
-    except (SyntaxError, ValueError, ImportError):
-        return  # Python reports that itself, if the module is ever run
+                names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def _compiled(code: CodeType) -> tuple[list[str], list[Any]]:

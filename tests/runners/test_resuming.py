@@ -177,10 +177,14 @@ def test_a_new_worker_does_not_import_code_that_was_edited_during_the_run(lab):
 
 SCRIPT = """
 import runners
-GAIN = 0.5
+GAIN, LOOP = 0.5, []
+LOOP.append(LOOP)
 class Mine:
     def act(self, observation):
-        return [GAIN]
+        return self.scaled(len(LOOP))
+    @classmethod
+    def scaled(cls, number):
+        return [GAIN * number]
 runners.evaluate("Pendulum-v1", Mine, episodes=2, out="run")
 """
 
