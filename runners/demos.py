@@ -108,10 +108,10 @@ def _carry_out(command: Any) -> str:
     out = user_path(command.out)
     if isinstance(command, Import):
         count = curation.write(*import_file(user_path(command.file)), out, None)
-        return f"{count:,} episodes are in {out}"
+        return _written(count, out)
     if isinstance(command, Merge):
         count = curation.merge([opened(path) for path in command.datasets], out)
-        return f"{count:,} episodes are in {out}"
+        return _written(count, out)
     demos = opened(command.dataset)
     match command:
         case KeepShortest():
@@ -123,7 +123,11 @@ def _carry_out(command: Any) -> str:
             count = curation.render(demos, command.env, parse_pairs(command.env_kwargs or ()), out)
         case _:
             count = export(demos, command.env, command.episodes, command.video_format, out)
-    return f"{count:,} episodes are in {out}"
+    return _written(count, out)
+
+
+def _written(count: int, out: Path) -> str:
+    return f"{count:,} {'episode is' if count == 1 else 'episodes are'} in {out}"
 
 
 if __name__ == "__main__":

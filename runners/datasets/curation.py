@@ -23,13 +23,13 @@ from runners.plan.recipes import EnvRecipe
 def describe(demos: Demonstrations) -> dict[str, str]:
     spec, lengths, successes = demos.env_spec, demos.lengths, demos.successes
     keywords = " ".join(f"{key}={value}" for key, value in spec.kwargs.items()) if spec else ""
-    seeded = sum("seed" in attributes for attributes in demos.attributes)
+    lost = sum(not any(k.startswith(("seed", "options")) for k in own) for own in demos.attributes)
     return {
         "Env": f"{spec.id} {keywords}" if spec else "not stored",
         "Agent": str(demos.metadata.get("algorithm_name", "not stored")),
         "Episodes": f"{len(demos):,}",
         "Successes": "not stored" if None in successes else f"{successes.count(True):,}",
-        "Seeds": "stored" if seeded == len(demos) else f"missing in {len(demos) - seeded:,}",
+        "Starts": f"seeds are missing in {lost:,}" if lost else "stored",
         "Steps": f"{sum(lengths):,}, from {min(lengths):,} to {max(lengths):,} an episode",
         "Mean return": f"{np.mean(demos.returns):.4g}",
         "Observation": _shapes(demos.observation_space),
