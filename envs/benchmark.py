@@ -2,15 +2,18 @@
 
 In `env.metadata`:
     scores: Keys of the last `info` whose means lead the summary. An episode without one scores 0.
+        As a dict, it gives each key's lowest and highest value, with None for an open end.
     curves: `reward`, or keys of `info`, that are stored at every step and plotted.
     incidental: Keywords that change no case and no score, and so may differ between compared runs.
 
 In `info`:
     is_success: Whether the episode succeeded. Without it, `success` is read.
     outcome: The env's own reason for an episode that ended without success.
+    attempts: How many attempts the episode took. It is read beside a score in `ATTEMPT_BUDGETS`.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -20,6 +23,26 @@ from envs.core.errors import UserError
 from envs.core.progress import warn_once
 
 SUCCESS_KEYS = ("is_success", "success")
+# What the literature fixes about its scores. These go by name, so they also hold for stored runs.
+ATTEMPT_BUDGETS = {"auccess": 10}  # beside this score, papers give success within so many attempts
+_RANGES = {"normalized_performance": (None, 1)}
+
+
+def score_range(scores: Iterable[str], key: str) -> tuple[float, float]:
+    """The range of one of an env's `scores`. Unless the env says otherwise, a score is a fraction."""
+    ends = scores[key] if isinstance(scores, Mapping) else _RANGES.get(key, (0, 1))
+    try:
+        low, high = ends
+        low, high = (
+            float(-math.inf if low is None else low),
+            float(math.inf if high is None else high),
+        )
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if low < high:
+        return low, high
+    warn_once(f"The score {key} counts as unbounded, since {ends!r} is not a range (low, high).")
+    return -math.inf, math.inf
 
 
 def success_of(info: Mapping[str, Any]) -> bool | None:

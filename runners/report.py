@@ -19,7 +19,8 @@ class Options:
     runs: Annotated[tuple[Path, ...], tyro.conf.Positional]
     """The --out of evaluations. Trainings and --all-checkpoints runs add learning curves."""
     names: tuple[str, ...] = ()
-    """One for each run. By default its agent's, or else its folder's."""
+    """One for each run. Runs that share a name are averaged as seeds. By default, runs that differ
+    only in their training seed are, under their agent's name."""
     format: Literal["table", "csv", "markdown", "latex"] = "table"
     """Of what is printed."""
     out: Path | None = None
@@ -27,7 +28,7 @@ class Options:
     rrlfd: bool = False
     """Also write RRLfD's _log.txt, _success.txt and _lengths.txt into --out."""
     seed: int = 0
-    """Of the bootstrap."""
+    """Has no effect, since no interval is drawn at random."""
 
 
 def main() -> None:

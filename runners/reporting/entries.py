@@ -3,88 +3,101 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from envs.core.errors import UserError
-from runners.reporting.wording import MARKS
-from runners.store.reader import EPISODES, Run
+from runners.reporting.wording import MARKS, describe_retries, printable
+from runners.store.figures import Figures, number, outcome_of
+from runners.store.reader import EPISODES, Run, flattened, read_episodes
 
 MAX_RUNS = 200
+_DAMAGE = (TypeError, ValueError, LookupError, OverflowError, AttributeError)
 
 
 class Entry:
-    """An evaluation, or a collection. A failed episode scores 0, as in its summary."""
+    """An evaluation, or a collection. `given` is its name in `--names`, which others may share."""
 
-    def __init__(self, name: str, run: Run) -> None:
-        self.name, self.run, self.episodes = name, run, run.episodes_frame()
-        if self.episodes.empty:
-            raise UserError(f"{run.path} has no episodes yet. Leave it out, or let it run.")
-        frame, scores = self.episodes, run.config.get("scores", [])
+    def __init__(self, name: str, given: str | None, run: Run) -> None:
+        self.name, self.given, self.run, self.env = name, given, run, _plain(str(run.config["env"]))
+        summary, rows = run.summary if run.finished else {}, []
         try:
-            figures = {name: frame.get(name, 0.0) for name in scores}
-            if (frame["success"].notna() & (frame["outcome"] != "error")).any():
-                figures["success_rate"] = frame["success"].eq(True)
-            figures |= {"spl": frame["spl"]} if "spl" in frame else {}
-            self.figures = pd.DataFrame(figures, frame.index).astype(float).fillna(0.0)
-            self.figures["mean_return"] = frame["return"].astype(float)
+            self.figures = Figures(run.config.get("scores", []))
+            for _, episode in read_episodes(run.path):
+                self.figures.add(episode)
+                row = flattened(episode | {"outcome": outcome_of(episode)})
+                rows.append({printable(key): _plain(value) for key, value in row.items()})
+            if not rows:
+                raise UserError(f"{run.path} has no episodes yet. Leave it out, or let it run.")
+            self.episodes = frame = pd.DataFrame(rows)
             frame[["steps", "seconds"]] = frame[["steps", "seconds"]].astype(float)
-        except (TypeError, ValueError, LookupError) as error:
-            raise UserError(f"{run.path / EPISODES} is damaged ({error}). Copy it again.") from None
-        # A listed case is a scene by its name. Any other is one by its seed.
-        listed = frame["case"].map(lambda name: isinstance(name, str))
-        self.scenes = frame["case"].where(listed, frame["seed"]).astype(str)
-        keys = (
-            frame["fold"].astype(str).fillna("")
-            + "/"
-            + self.scenes
-            + "/"
-            + frame["repeat"].astype(str)
-        )
-        self.keys = pd.Index(keys)
+            key = [self.figures.folds, self.figures.scenes, frame["repeat"].astype(int)]
+            self.keys = pd.MultiIndex.from_arrays(key, names=["fold", "scene", "repeat"])
+            marks = run.config.get("marks", {})
+            self.marks = [mark for mark in MARKS if marks.get(mark) or summary.get(mark)]
+            self.retries = describe_retries(summary["retries"]) if summary.get("retries") else None
+        except UserError:
+            raise
+        except _DAMAGE as error:
+            raise UserError(f"{run.path} is damaged ({error}). Copy it again.") from None
         if not self.keys.is_unique:
             raise UserError(f"{run.path / EPISODES} has a case twice. Mend it with --resume.")
+        if summary.get("episodes") != len(frame):
+            self.marks.append("unfinished")
+        self.errors = int((frame["outcome"] == "error").sum())
 
-    @property
-    def env(self) -> str:
-        return str(self.run.config["env"])
-
-    @property
-    def headline(self) -> str:
-        """The env's own score, or else the success rate, or else the return."""
-        return str(self.figures.columns[0])
-
-    @property
-    def marks(self) -> list[str]:
-        own = [mark for mark in MARKS if self.run.config.get("marks", {}).get(mark)]
-        whole = self.run.finished and self.run.summary.get("episodes") == len(self.episodes)
-        return own if whole else [*own, "unfinished"]
+    def numbers(self, column: str) -> pd.Series:
+        """A column that the env's info may fill with anything. What is no number becomes NaN."""
+        values = self.episodes[column] if column in self.episodes else [None] * len(self.episodes)
+        return pd.Series([number(value) for value in values], dtype=float)
 
 
-def open_entries(paths: Sequence[Path], names: Sequence[str]) -> tuple[list[Entry], dict[str, Run]]:
-    """And by name, the runs that have learning curves."""
+class Curve(NamedTuple):
+    """A training, or an evaluation of all its checkpoints."""
+
+    name: str
+    given: str | None
+    run: Run
+
+
+def open_entries(paths: Sequence[Path], names: Sequence[str]) -> tuple[list[Entry], list[Curve]]:
     if not 0 < len(paths) <= MAX_RUNS:
         raise UserError(f"Name from 1 to {MAX_RUNS} runs, each the --out of a command.")
-    if names and not len(paths) == len(names) == len(set(names)):
-        raise UserError(f"Give {len(paths)} different --names, one for each run.")
-    runs = [Run(path) for path in paths]
-    curves = [run.config["kind"] in ("train", "checkpoints") for run in runs]
-    named = list(zip(names or _default_names(runs, curves), runs, curves, strict=True))
-    entries = [Entry(name, run) for name, run, is_curve in named if not is_curve]
-    return entries, {name: run for name, run, is_curve in named if is_curve}
+    if names and len(names) != len(paths):
+        raise UserError(
+            f"Give {len(paths)} --names, one for each run. Runs that share a name are averaged."
+        )
+    runs, given = [Run(path) for path in paths], [printable(name) for name in names]
+    learns = [run.config["kind"] in ("train", "checkpoints") for run in runs]
+    entries, curves = [], []
+    for place, name in enumerate(_own_names(runs, given, learns)):
+        named = name, given[place] if given else None, runs[place]
+        if learns[place]:
+            curves.append(Curve(*named))
+        else:
+            entries.append(Entry(*named))
+    return entries, curves
 
 
-def _default_names(runs: Sequence[Run], kinds: Sequence[bool]) -> list[str]:
-    """The plainest that tell them apart."""
-    names = [str(run.config["agent"]) for run in runs]
+def _own_names(runs: Sequence[Run], given: Sequence[str], kinds: Sequence[bool]) -> list[str]:
+    """The plainest that tell the runs apart."""
+    names = list(given) or [str(run.config["agent"]) for run in runs]
     for finer in (
         [run.path.absolute().name for run in runs],
         [str(run.path) for run in runs],
-        [f"{run.path} ({number})" for number, run in enumerate(runs, 1)],
+        [f"{run.path} ({place})" for place, run in enumerate(runs, 1)],
     ):
         pairs = list(zip(names, kinds, strict=True))
         counts = Counter(pairs)
         names = [
             pair[0] if counts[pair] == 1 else new for pair, new in zip(pairs, finer, strict=True)
         ]
-    return names
+    return [printable(name) for name in names]
+
+
+def _plain(value: Any) -> Any:
+    """What every format can hold."""
+    if isinstance(value, str):
+        return printable(value)
+    return str(value) if isinstance(value, int) and number(value) is None else value

@@ -2,7 +2,8 @@
 
 import base64
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +12,16 @@ import numpy as np
 import pandas as pd
 
 from runners.media.plots import Line, heat_map, line_chart
-from runners.reporting.entries import Entry
-from runners.reporting.tables import Table, learning_curve
-from runners.reporting.wording import is_share, title
-from runners.store.reader import Run, stored_file
+from runners.reporting.entries import Curve, Entry
+from runners.reporting.groups import Group, group_curves, shared_figures, split
+from runners.reporting.statistics import learning_curve
+from runners.reporting.tables import Table
+from runners.reporting.wording import is_share, printable, title
+from runners.store.reader import stored_file
 
 _TYPES = {".gif": "image/gif", ".mp4": "video/mp4", ".png": "image/png"}
 _VIDEOS, _MAX_VIDEO = 6, 4 << 20  # of each run, and the bytes of each
-_MAX_GROUPS = 100  # in a heat map
+_MAX_LABELS = 100  # in a heat map
 
 
 class Picture(NamedTuple):
@@ -27,72 +30,98 @@ class Picture(NamedTuple):
 
 
 def page(
-    entries: Sequence[Entry],
-    curves: dict[str, Run],
+    groups: Sequence[Group],
+    curves: Sequence[Curve],
     tables: Sequence[Table],
     cautions: Sequence[str],
 ) -> str:
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
-    charts = [*_successes(entries), *_heat_maps(entries), *_learning(curves)]
+    charts = [*_successes(groups), *_heat_maps(groups), *_learning(curves)]
     failures = {
         entry.name: list(_failures(entry))
-        for entry in entries
+        for group in groups
+        for entry in group.entries
         if entry.episodes["success"].eq(False).any()
     }
     return str(template.render(tables=tables, cautions=cautions, charts=charts, failures=failures))
 
 
 def _embedded(caption: str, content: bytes, suffix: str = ".png") -> Picture:
-    return Picture(caption, f"data:{_TYPES[suffix]};base64,{base64.b64encode(content).decode()}")
+    address = f"data:{_TYPES[suffix]};base64,{base64.b64encode(content).decode()}"
+    return Picture(printable(caption), address)
 
 
-def _by_env(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    return {
-        env: [e for e in entries if e.env == env] for env in dict.fromkeys(e.env for e in entries)
-    }
+def _by_setup(groups: Iterable[Group]) -> dict[str, list[Group]]:
+    return split(groups, lambda group: group.setup)
 
 
-def _successes(entries: Sequence[Entry]) -> Iterator[Picture]:
-    for env, own in _by_env([e for e in entries if "success_rate" in e.figures]).items():
-        counted = all("attempts" in entry.episodes.select_dtypes("number") for entry in own)
-        unit = "attempts" if counted else "steps"
-        if unit == "steps" and all(entry.episodes["steps"].nunique() == 1 for entry in own):
+def _successes(groups: Sequence[Group]) -> Iterator[Picture]:
+    for setup, own in _by_setup(g for g in groups if "success_rate" in g.estimates).items():
+        entries = [entry for group in own for entry in group.entries]
+        unit = "attempts" if all(map(_counts_attempts, entries)) else "steps"
+        spent = {entry: entry.numbers(unit) for entry in entries}
+        if unit == "steps" and all(steps.nunique() == 1 for steps in spent.values()):
             continue  # every episode runs to its limit, so its length tells nothing
-        most = max(entry.episodes[unit].max() for entry in own)
-        counts = np.unique(np.geomspace(1, max(most, 1), 400).round())
-        lines = {}
-        for entry in own:
-            needed = np.sort(entry.episodes[unit][entry.figures["success_rate"] > 0])
-            solved = np.searchsorted(needed, counts, "right") / len(entry.episodes)
-            lines[entry.name] = Line(counts, 100 * solved)
+        most = max(1, *(each.max() for each in spent.values()))
+        counts, lines = np.unique(np.geomspace(1, most, 400).round()), {}
+        for group in own:
+            needed = [np.sort(spent[e][e.figures["success_rate"] > 0]) for e in group.entries]
+            solved = [np.searchsorted(each, counts, "right") for each in needed]
+            shares = 100 * np.divide(solved, [[len(run)] for run in group.figures])
+            lines[group.name] = _mean_line(counts, shares)
         chart = line_chart({"solved, %": lines}, unit, log_x=unit == "attempts")
-        yield _embedded(f"{env}: success against {unit}", chart)
+        yield _embedded(f"{setup}: success against {unit}{_band_note(lines)}", chart)
 
 
-def _heat_maps(entries: Sequence[Entry]) -> Iterator[Picture]:
-    for env, own in _by_env(entries).items():
-        for label in own[0].run.config.get("labels", []):
-            name = own[0].headline
-            rows = {
-                entry.name: entry.figures[name].groupby(entry.episodes[label]).mean()
-                for entry in own
-                if label in entry.episodes and name in entry.figures
-            }
-            table = pd.DataFrame(rows).T
-            if is_share(name) and 0 < table.shape[1] <= _MAX_GROUPS:
-                chart = heat_map(table.to_numpy(), list(rows), list(map(str, table)), title(name))
-                yield _embedded(f"{env}: {title(name)} by {label}", chart)
+def _counts_attempts(entry: Entry) -> bool:
+    """An attempt takes a step. An env whose `attempts` are anything else means another thing by it."""
+    played = entry.episodes["outcome"] != "error"
+    return bool(entry.numbers("attempts").between(0, entry.episodes["steps"])[played].all())
 
 
-def _learning(curves: dict[str, Run]) -> Iterator[Picture]:
-    charts: dict[tuple[str, str], dict[str, Line]] = {}
-    for name, run in curves.items():
-        if (scores := learning_curve(run)) is not None:
-            lines = charts.setdefault((run.config["env"], str(scores.name)), {})
-            lines[name] = Line(scores.index, scores)
+def _heat_maps(groups: Sequence[Group]) -> Iterator[Picture]:
+    for setup, own in _by_setup(groups).items():
+        entries = [entry for group in own for entry in group.entries]
+        name = shared_figures(entries)[0]
+        for label in entries[0].run.config.get("labels", []):
+            if is_share(name) and all(label in entry.episodes for entry in entries):
+                table = pd.DataFrame({group.name: _by_label(group, name, label) for group in own}).T
+                if 0 < table.shape[1] <= _MAX_LABELS:
+                    names = list(table.index), list(map(str, table))
+                    chart = heat_map(table.to_numpy(), *names, title(name))
+                    yield _embedded(f"{setup}: {title(name)} by {label}", chart)
+
+
+def _by_label(group: Group, name: str, label: str) -> pd.Series:
+    means = [pd.Series(e.figures[name]).groupby(e.episodes[label]).mean() for e in group.entries]
+    return pd.concat(means, axis=1).mean(axis=1)
+
+
+def _learning(curves: Sequence[Curve]) -> Iterator[Picture]:
+    charts: dict[tuple[str, str], dict[str, Line]] = defaultdict(dict)
+    for name, own in group_curves(curves).items():
+        env = str(own[0].run.config["env"])
+        known = {c.name: each for c in own if (each := learning_curve(c.run)) is not None}
+        figures, shared = {str(each.name) for each in known.values()}, pd.DataFrame(known).dropna()
+        if len(known) == len(own) and len(figures) == 1 and len(shared):
+            charts[env, figures.pop()][name] = _mean_line(shared.index, shared.to_numpy().T)
+        else:  # they have no evaluation in common
+            for single, each in known.items():
+                charts[env, str(each.name)][single] = Line(each.index, each)
     for (env, figure), lines in charts.items():
-        yield _embedded(f"{env}: learning", line_chart({figure: lines}, "training step"))
+        chart = line_chart({figure: lines}, "training step")
+        yield _embedded(f"{env}: learning{_band_note(lines)}", chart)
+
+
+def _mean_line(x: np.ndarray, by_seed: np.ndarray) -> Line:
+    return Line(x, by_seed.mean(0), (by_seed.min(0), by_seed.max(0)) if len(by_seed) > 1 else None)
+
+
+def _band_note(lines: Mapping[str, Line]) -> str:
+    return ", with bands from the worst seed to the best" * any(
+        line.band for line in lines.values()
+    )
 
 
 def _failures(entry: Entry) -> Iterator[Picture]:

@@ -3,8 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from envs.core.progress import notify
-from runners.reporting.wording import MARKS, formatted, title
+from envs.core.progress import counted, notify
+from runners.reporting.terminal import for_terminal
+from runners.reporting.wording import (
+    MARKS,
+    Rounding,
+    describe_errors,
+    describe_retries,
+    formatted,
+    title,
+)
+from runners.store.figures import Estimate
 from runners.store.reader import Run
 
 _ENDS = ("_low", "_high")  # of an interval
@@ -13,19 +22,39 @@ _ENDS = ("_low", "_high")  # of an interval
 def print_summary(run: Run) -> None:
     summary = run.summary
     rows = [*(_series if "checkpoints" in summary else _figures)(summary), ("Run", str(run.path))]
+    rows = [(for_terminal(label), text) for label, text in rows]
     width = max(12, *(len(label) for label, _ in rows)) + 2
-    print(*(f"{label:<{width}}{text}".rstrip() for label, text in rows), sep="\n")
-    for mark, text in MARKS.items():
-        if summary.get(mark):
-            print(f"{title(mark)}: {text}")
+    for line in (*(f"{label:<{width}}{text}".rstrip() for label, text in rows), *_notes(summary)):
+        print(for_terminal(line))
     if failed := summary.get("first_diagnostics_error"):
         notify(f"Warning: diagnostics failed on some cases: {failed}")
 
 
+def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    if errors := summary.get("outcomes", {}).get("error"):
+        yield f"Errors: {describe_errors(errors, summary['episodes'])}"
+    elif errors := summary.get("errors"):
+        yield f"Errors: {describe_errors(errors, sum(r['episodes'] for r in summary['checkpoints']))}"
+    if retries := summary.get("retries"):
+        yield f"Retries: {describe_retries(retries)}"
+    yield from (f"{title(mark)}: {text}" for mark, text in MARKS.items() if summary.get(mark))
+
+
 def _series(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for row in summary["checkpoints"]:
-        names = (n for n in row if n not in ("step", "episodes"))
-        texts = (f"{title(n)} {formatted(n, row[n])}" for n in names if not n.endswith(_ENDS))
+    def estimate(row: Mapping[str, Any], name: str) -> Estimate:
+        low, high = (row.get(name + end) for end in _ENDS)
+        return Estimate(row.get(name), None if low is None or high is None else (low, high))
+
+    rows = summary["checkpoints"]
+    ends = {name + end for row in rows for name in row for end in _ENDS}
+    names = dict.fromkeys(n for row in rows for n in row if n not in {"step", "episodes", *ends})
+    cells = {
+        name: Rounding(name, (estimate(row, name) for row in rows), "%").cell for name in names
+    }
+    for row in rows:
+        texts = (
+            f"{title(name)} {cells[name](estimate(row, name))}" for name in names if name in row
+        )
         yield f"Step {row['step']:,}", "   ".join(texts)
 
 
@@ -34,12 +63,15 @@ def _figures(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, interval in summary["intervals"].items():
         if summary[name] is None:
             continue
-        text = formatted(name, summary[name])
+        rounding = Rounding(name, [Estimate(summary[name], interval)], "%")
+        notes = [
+            f"95% interval {rounding.span(interval)}" if interval else "no spread, so no interval"
+        ]
         if (spread := summary.get("std_over_folds", {}).get(name)) is not None:
-            text += f"  (standard deviation over folds {formatted(name, spread)})"
-        elif interval:
-            text += f"  (95% interval {' to '.join(formatted(name, end) for end in interval)})"
-        yield title(name), text
+            notes.append(f"standard deviation over folds {rounding.number(spread)}")
+        if (covered := summary["episodes_covered"][name]) < summary["episodes"]:
+            notes.append(f"over {covered:,} of {counted(summary['episodes'], 'episode')}")
+        yield title(name), f"{rounding.number(summary[name])}  ({'; '.join(notes)})"
     infos = summary["infos"]
     # A benchmark's own scores say more than its infos, which summary.json has in any case.
     for name in () if "by_template" in summary else (k[:-6] for k in infos if k.endswith("_final")):

@@ -1,17 +1,35 @@
-"""A report's tables, and the cautions that go with them."""
+"""A report's tables."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from runners.reporting.entries import Entry
-from runners.reporting.statistics import interquartile_mean, interval, positive_rates
-from runners.reporting.wording import MARKS, is_share, title
-from runners.store.reader import Run
+from runners.reporting.entries import Curve, Entry
+from runners.reporting.groups import (
+    Group,
+    comparisons,
+    shared_figures,
+    split,
+    training_seed,
+    training_steps,
+)
+from runners.reporting.statistics import (
+    interquartile_mean,
+    learning_curve,
+    paired_difference,
+    positive_rates,
+)
+from runners.reporting.wording import Rounding, printable, title
+from runners.store.figures import WITHIN, Estimate
+from runners.store.intervals import average
 
-_MARKS = MARKS | {"unfinished": "the run lacks some of its cases, which may not be a fair sample."}
+_WITHIN = WITHIN.partition("{")[0]
+_OUTCOMES_SHOWN, _OUTCOMES_STORED = 8, 100  # an env may give each episode a reason of its own
+_LEADING = ("figure", "low", "high", "iqm")
+_COLUMNS = ("run", "env", "marks", "folds", "setup", "seeds", "seed", "step", *_LEADING)
+_HEADINGS = ("Run", "Env", "Seeds", "Seed", "Step", "Episodes", "Errors", "IQM")
 
 
 class Table(NamedTuple):
@@ -19,98 +37,136 @@ class Table(NamedTuple):
     caption: str
     numbers: pd.DataFrame  # plain, for a CSV
     texts: pd.DataFrame  # for people, with shares in percent
+    spans: Sequence[tuple[str, int]] = ()  # headings above the columns, and how many each is over
+
+    def headings(self, separator: str) -> list[str]:
+        """For formats in which no heading can span several columns."""
+        above = [span for span, count in self.spans for _ in range(count)] or [
+            ""
+        ] * self.texts.shape[1]
+        return [separator.join(filter(None, pair)) for pair in zip(above, self.texts, strict=True)]
 
 
-def tables_of(entries: Sequence[Entry], curves: dict[str, Run], seed: int) -> list[Table]:
-    tables = [
-        _scores(entries, seed),
-        _differences(entries, seed),
-        _details(entries),
-        _learning(curves),
-    ]
+def tables_of(groups: Sequence[Group], curves: Sequence[Curve]) -> list[Table]:
+    entries = [entry for group in groups for entry in group.entries]
+    tables = (
+        [_scores(groups), _paper(groups), _seeds(groups), _differences(groups)] if groups else []
+    )
+    tables += [_details(entries), _learning(curves)]
     return [table for table in tables if not table.numbers.empty]
 
 
-def cautions(entries: Sequence[Entry]) -> Iterator[str]:
-    for mark, text in _MARKS.items():
-        if names := [entry.name for entry in entries if mark in entry.marks]:
-            yield f"{title(mark)} ({', '.join(names)}): {text}"
-    for entry in entries:
-        if errors := int((entry.episodes["outcome"] == "error").sum()):
-            yield f"{entry.name} has {errors:,} errors. They count as failures, and have no return."
-    for first, other in _pairs(entries):
-        shared = len(first.keys.intersection(other.keys))
-        if shared < max(len(first.keys), len(other.keys)):
-            yield (
-                f"Different cases: {other.name} ({len(other.keys):,}) and {first.name} "
-                f"({len(first.keys):,}) share {shared:,}, so their means do not compare."
-            )
-        for key in ("wrappers", "stop_if_stuck", "timeout"):
-            if (other.run.config.get(key) or None) != (first.run.config.get(key) or None):
-                yield f"Different protocols: {other.name} and {first.name} differ in {key}."
-        for key in ("env_kwargs", "provenance"):
-            own, theirs = (each.run.config.get(key, {}) for each in (other, first))
-            keywords = [n for n in own | theirs if n not in first.run.config.get("incidental", ())]
-            if names := [name for name in keywords if own.get(name) != theirs.get(name)]:
-                yield f"Different envs: {other.name} and {first.name} differ in {', '.join(names)}."
-    if len(envs := dict.fromkeys(entry.env for entry in entries)) > 1:
-        yield f"Different envs: runs are compared only within each of {', '.join(envs)}."
-
-
-def _pairs(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
-    """Each run, with the first on its env."""
-    firsts: dict[str, Entry] = {}
-    for entry in entries:
-        if (first := firsts.setdefault(entry.env, entry)) is not entry:
-            yield first, entry
-
-
-def _scores(entries: Sequence[Entry], seed: int) -> Table:
-    numbers, texts = [], []
-    for entry in entries:
-        name, figures, folds = entry.headline, entry.figures, entry.episodes["fold"]
-        by_fold = figures.groupby(folds).mean()
-        low, high = interval(figures[name], entry.scenes, seed)
-        middle = interquartile_mean(figures[name])
-        row: dict[str, Any] = {"run": entry.name, "env": entry.env, "marks": " ".join(entry.marks)}
-        row |= {"episodes": len(figures), "folds": len(by_fold)}
-        text = {"Run": _marked(entry), "Env": entry.env, "Episodes": f"{len(figures):,}"}
-        for figure in figures:
-            mean, spread = figures[figure].mean(), by_fold[figure].std()
-            row |= {figure: mean, f"{figure}_std_over_folds": spread}
-            text[title(figure)] = _text(figure, mean) + (
-                f" ± {_text(figure, spread)}" if spread >= 0 else ""
-            )
-        numbers.append(row | {"figure": name, "low": low, "high": high, "iqm": middle})
-        texts.append(text | {"95% interval": _span(name, low, high), "IQM": _text(name, middle)})
-    shown = pd.DataFrame(texts).fillna("")
-    last = ["95% interval", "IQM"] if entries else []
-    shown = shown[[*(name for name in shown if name not in last), *last]]
+def _scores(groups: Sequence[Group]) -> Table:
+    numbers, texts = _figures(groups)
+    if any(len(group.entries) > 1 for group in groups):
+        texts.insert(2, "Seeds", numbers["seeds"].astype(str))
     caption = (
-        "Means, ± the standard deviation over folds. Rates and scores are in percent. The bootstrap "
-        "interval and the interquartile mean are of each run's first figure."
+        "Means, ± the standard deviation over any folds, with 95% intervals in parentheses. Rates and "
+        "scores are in percent. IQM is the interquartile mean of each run's first figure."
     )
-    return Table("scores", caption, pd.DataFrame(numbers), shown)
+    return Table("scores", caption, numbers, texts)
 
 
-def _differences(entries: Sequence[Entry], seed: int) -> Table:
+def _seeds(groups: Sequence[Group]) -> Table:
+    merged = [(group, e) for group in groups if len(group.entries) > 1 for e in group.entries]
+    numbers, texts = _figures([Group(e.name, group.agent, group.setup, [e]) for group, e in merged])
+    if merged:
+        numbers = numbers.assign(
+            group=[group.name for group, _ in merged],
+            seed=[training_seed(entry.run) or "" for _, entry in merged],
+            step=[training_steps(entry.run) for _, entry in merged],
+        )
+        for name in ("step", "seed"):
+            if numbers[name].astype(bool).any():
+                texts.insert(2, title(name), numbers[name])
+    caption = "Each run that is averaged above, with its training's seed and its checkpoint's step."
+    return Table("seeds", caption, numbers, texts)
+
+
+def _figures(groups: Sequence[Group]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each group. Columns that later releases add go after those of the first."""
+    numbers, added, texts = [], [], []
+    for group in groups:
+        leading, episodes = next(iter(group.estimates)), sum(map(len, group.figures))
+        middle = interquartile_mean(np.concatenate([run[leading] for run in group.figures]))
+        folds = {fold for run in group.figures for fold in np.unique(run.folds) if fold >= 0}
+        errors = sum(entry.errors for entry in group.entries)
+        row: dict[str, Any] = {"run": group.name, "env": group.env, "marks": " ".join(group.marks)}
+        row |= {"episodes": episodes, "folds": len(folds)}
+        more = {"setup": group.setup, "seeds": len(group.entries), "errors": errors}
+        text = {"Run": _marked(group.name, group.marks), "Env": group.setup}
+        text |= {"Episodes": f"{episodes:,}", "Errors": f"{errors:,}"}
+        for name, estimate in group.estimates.items():
+            column = printable(f"info.{name}" if name in _COLUMNS else name)
+            own = more if name.startswith(_WITHIN) else row
+            own |= {column: estimate.mean, f"{column}_std_over_folds": estimate.std_over_folds}
+            more |= _beside(column, estimate)
+            text[_heading(name)] = _cell(group, name, groups, estimate)
+        low, high = group.estimates[leading].interval or (None, None)
+        numbers.append(
+            row | dict(zip(_LEADING, (printable(leading), low, high, middle), strict=True))
+        )
+        added.append(more)
+        texts.append(text | {"IQM": _rounding(group, leading, groups).number(middle)})
+    shown = pd.DataFrame(texts).fillna("")
+    shown = shown[sorted(shown, key="IQM".__eq__)]
+    if not any(each["errors"] for each in added):
+        shown = shown.drop(columns="Errors", errors="ignore")
+    return pd.concat([pd.DataFrame(numbers), pd.DataFrame(added)], axis=1), shown
+
+
+def _paper(groups: Sequence[Group]) -> Table:
+    """Each setup has its leading figure, and success within the attempts that its env names."""
+    agents = split(groups, lambda group: group.agent)
+    numbers: dict[str, dict[str, Any]] = {agent: {"agent": agent} for agent in agents}
+    cells = {
+        agent: [_marked(agent, (mark for group in own for mark in group.marks))]
+        for agent, own in agents.items()
+    }
+    headings, spans = ["Agent"], [("", 1)]
+    for setup, own in split(groups, lambda group: group.setup).items():
+        leading = shared_figures(entry for group in own for entry in group.entries)[0]
+        within = (name for group in own for name in group.estimates if name.startswith(_WITHIN))
+        names, by_agent = dict.fromkeys([leading, *within]), {group.agent: group for group in own}
+        spans.append((setup, len(names)))
+        for name in names:
+            headings.append(_heading(name))
+            column = printable(f"{setup}: {name}")
+            for agent in agents:
+                if (group := by_agent.get(agent)) and (estimate := group.estimates.get(name)):
+                    numbers[agent] |= {column: estimate.mean, **_beside(column, estimate)}
+                    cells[agent].append(
+                        _cell(group, name, own, estimate._replace(std_over_folds=None))
+                    )
+                else:
+                    cells[agent].append("")
+    counts = sorted({len(group.entries) for group in groups})
+    seeds = f", over {' or '.join(map(str, counts))} training seeds" if counts != [1] else ""
+    caption = f"Agents by setup. Means{seeds}, with 95% intervals in parentheses."
+    if any("@" in heading for heading in headings):
+        caption += " Success@n is the percentage of cases that were solved within n attempts."
+    texts = pd.DataFrame(cells.values(), columns=headings)
+    return Table("paper", caption, pd.DataFrame(numbers.values()), texts, spans)
+
+
+def _differences(groups: Sequence[Group]) -> Table:
     numbers, texts = [], []
-    for first, other in _pairs(entries):
-        name = next(figure for figure in first.figures if figure in other.figures)
-        theirs = first.figures[name].set_axis(first.keys).reindex(other.keys).to_numpy()
-        if (gains := (other.figures[name] - theirs).dropna()).empty:
+    for first, other in comparisons(groups):
+        name = shared_figures([*first.entries, *other.entries])[0]
+        if (difference := paired_difference(name, first, other)) is None:
             continue
-        low, high = interval(gains, other.scenes, seed)
-        counts = {"cases": len(gains), "better": (gains > 0).sum(), "worse": (gains < 0).sum()}
-        row = {"run": other.name, "against": first.name, "figure": name, "difference": gains.mean()}
-        numbers.append(row | {"low": low, "high": high} | counts)
-        text = {"Run": _marked(other), "Against": _marked(first), "Figure": title(name)}
-        text |= {
-            "Difference": _text(name, gains.mean(), "+"),
-            "95% interval": _span(name, low, high),
-        }
+        gain, better, worse = difference
+        low, high = gain.interval or (None, None)
+        counts = {"cases": gain.episodes, "better": better, "worse": worse}
+        row = {"run": other.name, "against": first.name, "figure": printable(name)}
+        row |= {"difference": gain.mean, "low": low, "high": high}  # type: ignore[dict-item]
+        numbers.append(row | counts | {"setup": other.setup, "against_setup": first.setup})
+        against = first.name if first.setup == other.setup else f"{first.name} on {first.setup}"
+        text = {"Run": _marked(other.name, other.marks), "Against": _marked(against, first.marks)}
+        text |= {"Env": other.setup} if len({group.setup for group in groups}) > 1 else {}
+        text |= {"Figure": _heading(name), "Difference": Rounding(name, [gain]).cell(gain, "+")}
         texts.append(text | {title(key): f"{count:,}" for key, count in counts.items()})
-    caption = "Paired differences, on the cases that both runs have."
+    caption = "Paired differences on the cases that both runs have, with 95% intervals."
     return Table("differences", caption, pd.DataFrame(numbers), pd.DataFrame(texts))
 
 
@@ -123,62 +179,69 @@ def _details(entries: Sequence[Entry]) -> Table:
         seconds = timed["seconds"].mean()
         per_step = timed["seconds"].sum() / max(timed["steps"].sum(), 1)
         row = {"run": entry.name, "seconds_per_episode": seconds, "seconds_per_step": per_step}
-        text = {
-            "Run": _marked(entry),
-            "s/episode": f"{seconds:.3g}",
-            "ms/step": f"{1000 * per_step:.3g}",
-        }
-        text["Outcomes"] = ", ".join(
-            f"{name} {100 * share:.1f}" for name, share in outcomes.items()
-        )
-        if "predicted_success" in frame:
-            rates = positive_rates(frame["predicted_success"], frame["success"])
+        text = {"Run": _marked(entry.name, entry.marks), "s/episode": f"{seconds:.3g}"}
+        text["ms/step"] = f"{1000 * per_step:.3g}"
+        shares = [f"{name} {100 * share:.1f}" for name, share in outcomes[:_OUTCOMES_SHOWN].items()]
+        if len(rest := outcomes[_OUTCOMES_SHOWN:]):
+            shares.append(f"{len(rest):,} others {100 * rest.sum():.1f}")
+        text["Outcomes"] = ", ".join(shares)
+        if (predicted := entry.numbers("predicted_success")).notna().any():
+            rates = positive_rates(predicted, frame["success"])
             for kind, rate in zip(("true", "false"), rates, strict=True):
                 row[f"{kind}_positive_rate"] = rate
-                text[f"{kind.capitalize()} positives"] = _text("success", rate) or "undefined"
-        if "rotation_error" in frame:
-            row["rotation_error"] = error = frame["rotation_error"].mean()
+                shown = "undefined" if np.isnan(rate) else f"{100 * rate:.1f}"
+                text[f"{kind.capitalize()} positives"] = shown
+        if (errors := entry.numbers("rotation_error").dropna()).size:
+            row["rotation_error"] = error = average(errors.to_numpy())
             text["Rotation error"] = f"{error:.3g}°"
-        numbers.append(row | {f"outcome.{name}": share for name, share in outcomes.items()})
+        row |= {f"outcome.{name}": share for name, share in outcomes[:_OUTCOMES_STORED].items()}
+        if len(rest := outcomes[_OUTCOMES_STORED:]):
+            row["other_outcomes"] = rest.sum()
+        numbers.append(row)
         texts.append(text)
     caption = "Time, and how episodes ended, in percent."
     return Table("details", caption, pd.DataFrame(numbers), pd.DataFrame(texts).fillna(""))
 
 
-def _learning(curves: dict[str, Run]) -> Table:
+def _learning(curves: Sequence[Curve]) -> Table:
     numbers, texts = [], []
-    for name, run in curves.items():
+    for name, _, run in curves:
         if (scores := learning_curve(run)) is not None:
-            figure, peak = str(scores.name), scores.idxmax()
+            figure, peak = printable(str(scores.name)), scores.idxmax()
             ends = {"best": scores[peak], "last": scores.iloc[-1]}
             numbers.append({"run": name, "figure": figure, **ends, "best_step": peak})
-            shown = {
-                title(end): _text(figure.removeprefix("dev/"), value) for end, value in ends.items()
-            }
+            rounding = Rounding(figure.removeprefix("dev/"), map(Estimate, ends.values()))
+            shown = {title(end): rounding.number(value) for end, value in ends.items()}
             texts.append({"Run": name, "Figure": figure, **shown, "Best at step": f"{peak:,}"})
     caption = "Learning. The best of several evaluations flatters: report a fresh one."
     return Table("learning", caption, pd.DataFrame(numbers), pd.DataFrame(texts))
 
 
-def learning_curve(run: Run) -> pd.Series | None:
-    """Its leading figure by step: on dev for a training, or else as evaluated."""
-    frame = run.progress_frame()
-    prefix = "dev/" if run.config["kind"] == "train" else ""
-    names = [n for n in frame if n.startswith(prefix) and n not in ("step", "episodes")]
-    names = names or [n for n in ("train/return", "train/loss") if n in frame]
-    return frame.groupby("step")[names[0]].last().dropna() if names else None
+def _beside(column: str, estimate: Estimate) -> dict[str, Any]:
+    """What a CSV says of a figure, apart from its mean."""
+    low, high = estimate.interval or (None, None)
+    facts = {"low": low, "high": high, "std_over_seeds": estimate.std_over_seeds}
+    return {
+        f"{column}_{key}": fact for key, fact in (facts | {"episodes": estimate.episodes}).items()
+    }
 
 
-def _marked(entry: Entry) -> str:
-    marks = ", ".join(mark.replace("_", " ") for mark in entry.marks)
-    return f"{entry.name} ({marks})" if marks else entry.name
+def _cell(group: Group, name: str, groups: Sequence[Group], estimate: Estimate) -> str:
+    text, episodes = _rounding(group, name, groups).cell(estimate), sum(map(len, group.figures))
+    partial = text and estimate.episodes < episodes
+    return f"{text}, over {estimate.episodes:,} of {episodes:,} episodes" if partial else text
 
 
-def _text(name: str, value: float, sign: str = "") -> str:
-    if not math.isfinite(value):
-        return ""
-    return f"{100 * value:{sign}.1f}" if is_share(name) else f"{value:{sign}.4g}"
+def _rounding(group: Group, name: str, groups: Sequence[Group]) -> Rounding:
+    """The same for all groups on its env."""
+    peers = (each for each in groups if each.env == group.env and name in each.estimates)
+    return Rounding(name, (each.estimates[name] for each in peers))
 
 
-def _span(name: str, low: float, high: float) -> str:
-    return f"{_text(name, low)} to {_text(name, high)}" if math.isfinite(low) else ""
+def _heading(name: str) -> str:
+    return printable(f"info.{name}" if title(name) in _HEADINGS else title(name))
+
+
+def _marked(name: str, marks: Iterable[str]) -> str:
+    shown = ", ".join(mark.replace("_", " ") for mark in dict.fromkeys(marks))
+    return f"{name} ({shown})" if shown else name

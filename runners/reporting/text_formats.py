@@ -1,5 +1,6 @@
 """Tables as CSV, Markdown and LaTeX, and RRLfD's logs. A user's text stays text in each."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +9,21 @@ import pandas as pd
 
 from runners.reporting.tables import Table
 
+_FORMULA = tuple("=+-@")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-_LATEX |= {"±": r"$\pm$", "°": r"$^\circ$", "\n": " "} | {each: f"\\{each}" for each in "&%$#_{}"}
+_LATEX |= {"±": r"$\pm$", "°": r"$^\circ$", "*": "{*}"} | {each: f"\\{each}" for each in "&%$#_{}"}
 
 
 def as_csv(frame: pd.DataFrame) -> str:
     def inert(cell: Any) -> Any:
         """A spreadsheet would run it as a formula."""
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA) else cell
 
-    texts = {
-        name: frame[name].map(inert) for name in frame.select_dtypes(exclude=["number", "bool"])
-    }
-    return str(frame.assign(**texts).rename(columns=inert).to_csv(index=False, lineterminator="\n"))
+    frame = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = frame[name].map(inert)
+    return str(frame.rename(columns=inert).to_csv(index=False, lineterminator="\n"))
 
 
 def as_markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
@@ -31,7 +33,7 @@ def as_markdown(tables: Sequence[Table], cautions: Sequence[str]) -> str:
     parts = []
     for table in tables:
         rows = [
-            [escaped(cell) for cell in row] for row in (table.texts.columns, *table.texts.values)
+            [escaped(cell) for cell in row] for row in (table.headings(": "), *table.texts.values)
         ]
         rows.insert(1, ["---"] * len(rows[0]))
         parts += [escaped(table.caption), "\n".join(f"| {' | '.join(row)} |" for row in rows)]
@@ -46,6 +48,12 @@ def as_latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
     def escaped(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in text)
 
+    def spanning(spans: Sequence[tuple[str, int]]) -> list[str]:
+        cells = [rf"\multicolumn{{{count}}}{{c}}{{{escaped(text)}}}" for text, count in spans]
+        ends = list(itertools.accumulate(count for _, count in spans))
+        rules = [rf"\cmidrule(lr){{{last + 1}-{end}}}" for last, end in itertools.pairwise(ends)]
+        return [" & ".join(cells) + r" \\", " ".join(rules)] if spans else []
+
     lines = []
     for table in tables:
         header, *rows = (
@@ -56,7 +64,16 @@ def as_latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
             f"% {table.caption}",
             rf"\begin{{tabular}}{{l{'r' * (table.texts.shape[1] - 1)}}}",
         ]
-        lines += [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+        lines += [
+            r"\toprule",
+            *spanning(table.spans),
+            header,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            r"\end{tabular}",
+            "",
+        ]
         if table is tables[0]:
             lines += [rf"{{\footnotesize {escaped(text)}\par}}" for text in cautions]
     return "\n".join(lines).strip() + "\n"

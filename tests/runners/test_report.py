@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from envs import UserError
 from runners import evaluate
 from runners.reporting.output import report
-from runners.reporting.statistics import interquartile_mean, interval, positive_rates
+from runners.reporting.statistics import interquartile_mean, positive_rates
 from runners.training import train
 from tests.runners.toys import COUNTDOWN, Climber, Counter
 
@@ -33,6 +33,16 @@ def test_phyre_runs_are_compared_in_every_format(capsys):
     mean, spread = sweep.summary["auccess"], sweep.summary["std_over_folds"]["auccess"]
     assert f"{100 * mean:.1f} ± {100 * spread:.1f}" in text
     assert "oracle (privileged)" in text
+    paper = pd.read_csv("report/paper.csv", index_col="agent")[
+        f"{BALL}: success_within_10_attempts"
+    ]
+    early = [episode["success"] and episode["attempts"] <= 10 for episode in sweep.episodes]
+    assert paper.to_dict() == {"sweep": np.mean(early), "oracle": 1}
+    assert (
+        sweep.summary["success_within_10_attempts"]
+        == np.mean(early)
+        < sweep.summary["success_rate"]
+    )
     assert "Different" not in text
     (pair,) = pd.read_csv("report/differences.csv").to_dict("records")
     assert (pair["difference"], pair["cases"], pair["worse"]) == (pytest.approx(1 - mean), 16, 0)
@@ -120,19 +130,9 @@ def test_predictions_learning_curves_and_rrlfds_logs(capsys):
     )
 
 
-def test_intervals_are_seeded_and_no_narrower_for_repeats_of_one_scene():
-    values = pd.Series(np.random.default_rng(0).normal(size=400))
-    scenes = pd.Series(range(400))
-    low, high = interval(values, scenes, 0)
-    assert (high - low) / 2 == pytest.approx(1.96 * values.sem(), rel=0.1)
-    repeated = (pd.concat([each] * 4, ignore_index=True) for each in (values, scenes))
-    assert interval(*repeated, 0) == pytest.approx((low, high))
-    assert interval(values, scenes, 1) != (low, high)
-
-
 @given(st.lists(st.floats(-9, 9), min_size=4, max_size=4))
 def test_the_interquartile_mean_is_that_of_the_middle_half(values):
-    assert interquartile_mean(pd.Series(values)) == pytest.approx(np.mean(sorted(values)[1:3]))
+    assert interquartile_mean(values) == pytest.approx(np.mean(sorted(values)[1:3]))
 
 
 def test_a_rate_is_undefined_for_an_empty_class():
