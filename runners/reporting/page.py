@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -44,7 +45,15 @@ def page(
         for entry in group.entries
         if entry.episodes["success"].eq(False).any()
     }
-    return str(template.render(tables=tables, cautions=cautions, charts=charts, failures=failures))
+    parts = {"tables": tables, "cautions": cautions, "charts": charts, "failures": failures}
+    return str(template.render(parts, rows=_rows))
+
+
+def _rows(table: Table) -> Iterator[list[tuple[str, str]]]:
+    """Each cell in two lines, of which the second has its interval."""
+    for row in table.texts.values:
+        matches = ((cell, re.fullmatch(r"(.+) (\(\S+ to \S+\).*)", cell)) for cell in row)
+        yield [(match[1], match[2]) if match else (cell, "") for cell, match in matches]
 
 
 def _embedded(caption: str, content: bytes, suffix: str = ".png") -> Picture:

@@ -46,7 +46,8 @@ def as_latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
     """For the booktabs package. The cautions are set under the first table, where a reader sees them."""
 
     def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
+        text = "".join(_LATEX.get(character, character) for character in text)
+        return re.sub(r"(?<![^ (])-(?=\d)", "$-$", text)  # a minus, and not a hyphen
 
     def spanning(spans: Sequence[tuple[str, int]]) -> list[str]:
         cells = [rf"\multicolumn{{{count}}}{{c}}{{{escaped(text)}}}" for text, count in spans]
