@@ -11,6 +11,7 @@ from runners.reporting.entries import Curve, Entry
 from runners.reporting.wording import printable
 from runners.store.figures import Estimate, Figures, estimate
 from runners.store.reader import Run, flattened
+from runners.store.writer import read_header
 
 _Item = TypeVar("_Item")
 _NOT_SETTINGS = (
@@ -20,7 +21,6 @@ _NOT_SETTINGS = (
     "diagnose",
     "log_steps",
     "incidental",
-    "retries",
 )
 _ENV = "env_kwargs."
 
@@ -106,6 +106,7 @@ def shared_figures(entries: Iterable[Entry]) -> list[str]:
 def settings(run: Run) -> dict[str, Any]:
     """All that its results depend on, apart from seeds and weights."""
     config = {key: value for key, value in run.config.items() if key not in _NOT_SETTINGS}
+    config["code"] = read_header(run).get("code", {})
     incidental = {f"{_ENV}{name}" for name in _listed(run, "incidental")}
     own = {
         key: value

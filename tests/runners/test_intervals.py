@@ -27,7 +27,7 @@ def intervals_of(values, scores=("score",), **keys):
 @pytest.mark.parametrize("scenes", [5, pytest.param(30, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", STUDIES)
 def test_intervals_hold_the_true_mean(name, scenes):
-    """No method reaches 95% on a few values from a heavy tail. Student's t alone gives 82% on five."""
+    """No method reaches 95% on a few values from a heavy tail."""
     least = 0.8 if "log-normal" in name and scenes == 5 else 0.89
     assert coverage(STUDIES[name], scenes, trials=200) >= least
 

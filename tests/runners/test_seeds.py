@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from runners import evaluate, train_agent
+from runners.store.writer import amend
 from tests.runners.stored import episode, stored
 from tests.runners.test_report import printed
 from tests.runners.toys import COUNTDOWN, Climber
@@ -75,6 +76,14 @@ def test_runs_that_differ_in_anything_else_stay_apart(change, capsys):
     scores, paper, _ = rows(capsys, trained("a", 0), trained("b", **{"seed": 1} | change))
     assert scores["seeds"].tolist() == [1, 1]
     assert paper.filter(regex="mean_return$").count().sum() == 2
+
+
+def test_runs_between_which_the_users_code_was_edited_stay_apart(capsys):
+    runs = trained("a", 0), trained("b", 1)
+    for run in runs:
+        amend(run, {}, code={"my_agent": run.path.name})
+    assert len(rows(capsys, *runs)[0]) == 2
+    assert "differ in code.my_agent" in rows(capsys, *runs, names=["x", "x"])[2]
 
 
 def test_an_agent_that_is_fitted_in_its_evaluation_has_the_runs_seed(capsys):
