@@ -20,7 +20,7 @@ COMMANDS = {
     "eval": "Evaluate an agent on an env",
     "train": "Train an agent",
     "collect": "Collect an agent's episodes into a dataset",
-    "demos": "Inspect, convert and thin out datasets",
+    "demos": "Inspect, convert, merge and thin out datasets",
     "report": "Compare runs",
     "list": "List the envs, the agents and the shipped checkpoints",
     "cache": "Build and list PHYRE's outcome tables",

@@ -141,5 +141,6 @@ def _ffmpeg(*arguments: str, given: bytes = b"") -> bytes:
 
 def _no_room() -> UserError:
     return UserError(
-        f"Cannot write a video in {tempfile.gettempdir()}. Make room, or set TMPDIR, and add --resume."
+        f"Cannot write a video in {tempfile.gettempdir()}. Make room or set TMPDIR. A run then goes "
+        "on with --resume."
     )

@@ -144,7 +144,7 @@ class TrainRequest(Request):
     out: RequiredPath
     """The run's folder, which is never overwritten."""
     demos: OptionalPath = None
-    """A dataset from `physzoo collect`, for bc or a supervised residual. It brings its env keywords."""
+    """A dataset's folder or Minari id, for bc or a supervised residual. It brings its env keywords."""
     base: Annotated[str | os.PathLike[str] | None, _optional(constructor=str)] = None
     """What a residual corrects: a checkpoint, `scripted`, or `bc` for the shipped one."""
     steps: int | None = None
