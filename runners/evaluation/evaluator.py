@@ -84,8 +84,7 @@ def run_evaluation(request: EvalRequest) -> Run:
         if not run.finished:
             failures.drop_spare_actions()
         failures.film(where, job)
-        played, repeated = log.read(_all_cases(plans)), request.repeats > 1
-        summary = summarize(played, config["scores"], config["labels"], repeated=repeated)
+        summary = summarize(log.read(_all_cases(plans)), config["scores"], config["labels"])
         log.put_in_order(_all_cases(plans))
         illustrate(run.path, summary, max((c["step"] for c in config["checkpoints"]), default=0))
         retries = {key: value for key, value in read_header(run).items() if key == "retries"}

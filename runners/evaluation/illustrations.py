@@ -12,10 +12,12 @@ from envs.core.progress import notify
 from envs.core.storage import write_bytes
 from runners.media.tensorboard import write_evaluation
 from runners.media.videos import grid_gif
+from runners.store.figures import number
 from runners.store.reader import Episode, read_episodes, read_steps
 
 _SHOWN = 1000  # the first episodes, in the curves and in TensorBoard
 _IN_THE_GRID, _IN_TENSORBOARD, _PANELS = 16, 8, 4
+_LARGEST = 1e30  # so that sums stay within float32
 
 
 def illustrate(folder: Path, summary: Mapping[str, Any], step: int) -> None:
@@ -41,12 +43,16 @@ def illustrate(folder: Path, summary: Mapping[str, Any], step: int) -> None:
         write_bytes(folder / "curves.png", line_chart(panels, "step"))
 
 
+def _can_be_plotted(value: Any) -> bool:
+    return number(value) is not None and abs(value) < _LARGEST
+
+
 def _curves(folder: Path, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
     """For each stored number, a row per episode. One that has ended stays at its last value."""
     rows: dict[str, list[np.ndarray]] = {}
     for episode in (episode for episode in episodes if episode["outcome"] != "error"):
         for name, values in read_steps(folder, episode).items():
-            if all(isinstance(value, int | float) for value in values):
+            if values and all(_can_be_plotted(value) for value in values):
                 rows.setdefault(name, []).append(np.array(values, np.float32))
     return {
         name: np.array([np.pad(row, (0, max(map(len, own)) - len(row)), "edge") for row in own])

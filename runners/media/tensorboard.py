@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from envs.core.storage import atomic_path
+from runners.store.figures import number
 from runners.store.reader import Episode
 
 _OWN_FILE = r"events\.out\.tfevents\.\d+"
@@ -79,12 +80,15 @@ def _named(prefix: str, figures: Mapping[str, Any]) -> dict[str, float]:
     return {
         f"{prefix}/{name}": value
         for name, value in figures.items()
-        if isinstance(value, int | float) and name not in _NOT_FIGURES
+        if number(value) is not None and name not in _NOT_FIGURES
     }
 
 
 def _record_scalars(file: IO[bytes], step: int, figures: Mapping[str, float]) -> None:
-    values = [{"tag": tag, "simple_value": value} for tag, value in figures.items()]
+    values = [
+        {"tag": tag.encode(errors="backslashreplace").decode(), "simple_value": value}
+        for tag, value in figures.items()
+    ]
     _record(file, step=step, summary={"value": values})
 
 

@@ -19,6 +19,7 @@ from runners.media.videos import Video
 from runners.plan.cases import Case
 from runners.rollout.metrics import DERIVED, derived_figures
 from runners.rollout.step_recorder import StepRecorder
+from runners.store.figures import number
 from runners.store.reader import FILES, OWN_KEYS, Episode
 
 _TABLES = ("means", "diagnostics")  # whose entries are columns too, as `means.x`
@@ -61,7 +62,7 @@ class EpisodeRecorder(gymnasium.Wrapper):
             raise FloatingPointError(f"the env's rewards add up to {self._return}")
         self._info = {**info, **self._info}
         for key, value in scalars(self._info):
-            if isinstance(value, int | float):
+            if number(value) is not None:
                 total = self._sums[key]
                 total[0] += value
                 total[1] += 1
@@ -198,5 +199,5 @@ def _row(
     return dict(zip(OWN_KEYS, values, strict=True)) | case.labels
 
 
-def _finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None  # JSON has no NaN
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None  # JSON has no NaN

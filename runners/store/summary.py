@@ -31,16 +31,9 @@ class _Means:
 
 
 def summarize(
-    episodes: Iterable[Episode],
-    scores: Sequence[str],
-    labels: Iterable[str],
-    *,
-    repeated: bool = False,
+    episodes: Iterable[Episode], scores: Sequence[str], labels: Iterable[str]
 ) -> dict[str, Any]:
-    """`scores` and `labels` are keys that the env names: see `envs.benchmark`.
-
-    Repeats of a scene are recognised from the episodes, whatever `repeated` says.
-    """
+    """`scores` and `labels` are keys that the env names: see `envs.benchmark`."""
     figures, infos, diagnostics = Figures(scores), _Means(), _Means()
     outcomes, diagnosed, first_errors = Counter[str](), 0, dict[str, str]()
     groups = {key: defaultdict[Any, array](lambda: array("q")) for key in ("fold", *labels)}

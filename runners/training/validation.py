@@ -56,6 +56,7 @@ class Validation:
         if errors:
             notify(f"Warning: {len(errors):,} dev episodes failed, the first with: {errors[0]}")
         summary = summarize(episodes, self.scores, ())
-        names = (*self.scores, "success_rate", "mean_return")
+        wanted = (*self.scores, "success_rate", "mean_return")
+        names = [name for name in summary["intervals"] if name.removeprefix("info.") in wanted]
         figures = {name: summary[name] for name in names if summary[name] is not None}
         return figures | ({"errors": len(errors)} if errors else {})

@@ -158,3 +158,13 @@ def test_a_dataset_counts_its_successes_by_that_key_too():
     run = collect_demos("SaysSuccess-v0", "random", episodes=6, keep_failed=True, out="run")
     wins = sum(episode["steps"] % 2 == 0 for episode in run.episodes)
     assert describe(Demonstrations(run.path))["Successes"] == str(wins)
+
+
+def test_odd_keys_and_scores_stop_neither_an_evaluation_nor_a_training(monkeypatch):
+    monkeypatch.setattr(Reporter, "metadata", Countdown.metadata | {"scores": ["errors"]})
+    info = {"k\ud800": 1.0, "$^$": 1, "vast": 10**400, "big": 1e300, "errors": 0.25}
+    options = {"env_kwargs": {"info": info}}
+    run = evaluate("Reporter-v0", "random", episodes=2, log_steps=list(info), **options)
+    assert run.summary["info.errors"] == 0.25
+    run = train_agent("Reporter-v0", Practises, steps=1, eval_episodes=1, out="run", **options)
+    assert run.summary["best"] == {"step": 1, "figure": "info.errors", "value": 0.25}
