@@ -1,8 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
+OLDEST := .venv/oldest
+OLDEST_PIP := $(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/constraints.txt
+# Their quick tests use every dependency but Ray, for which one slow test is added.
+OLDEST_TESTS := tests/test_formats.py tests/envs/manipulation tests/envs/phyre/test_env.py \
+	$(patsubst %,tests/agents/test_%.py,images sb3_zips) \
+	$(patsubst %,tests/runners/test_%.py,cluster collection demos evaluation figures flags minari report)
 
-.PHONY: demo test test-all lint official
+.PHONY: demo test test-all test-oldest lint official
 
 demo: .venv/installed
 	$(BIN)/physzoo eval --env phyre/BallWithin-v0 --agent kde --fold 0 --videos 5
@@ -12,6 +18,10 @@ test: .venv/installed-dev
 
 test-all: test
 	$(PYTEST) -m slow
+
+# Every dependency at the lower bound that pyproject.toml declares for it.
+test-oldest: $(OLDEST)/installed
+	$(subst $(BIN),$(OLDEST)/bin,$(PYTEST)) -k "not slow or node_is_killed" $(OLDEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,4 +41,12 @@ $(BIN)/python:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# The build is not isolated, so that it has the lower bound of hatchling too.
+$(OLDEST)/installed: .venv/installed .ci/lower_bounds.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(BIN)/python .ci/lower_bounds.py > $(OLDEST)/constraints.txt
+	$(OLDEST_PIP) hatchling editables
+	$(OLDEST_PIP) --no-build-isolation --editable '.[test]'
 	touch $@
