@@ -20,17 +20,21 @@ class ScalarLog:
     """A file that grows during training. It hides what an earlier attempt logged after `start`."""
 
     def __init__(self, folder: Path, start: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._file = (folder / f"events.out.tfevents.{time.time_ns()}").open("wb")
-        _record(self._file, file_version="brain.Event:2")
-        _record(self._file, step=start + 1, session_log={"status": "START"})
+        self._folder, self._start = folder, start
+        self._file: IO[bytes] | None = None  # so that a training that cannot start leaves nothing
 
     def write(self, step: int, figures: Mapping[str, float]) -> None:
+        if self._file is None:
+            self._folder.mkdir(exist_ok=True)
+            self._file = (self._folder / f"events.out.tfevents.{time.time_ns()}").open("wb")
+            _record(self._file, file_version="brain.Event:2")
+            _record(self._file, step=self._start + 1, session_log={"status": "START"})
         _record_scalars(self._file, step, figures)
         self._file.flush()
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
 
 
 def write_evaluation(

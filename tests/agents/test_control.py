@@ -242,7 +242,7 @@ def test_a_residual_on_a_script_is_marked_privileged():
         base="scripted",
         demos="demos",
         steps=5,
-        agent_kwargs={"hold": 2},
+        agent_kwargs={"hold": 2, "points": [0, 1]},
         out="run",
         **QUICK,
     )

@@ -158,6 +158,25 @@ def test_a_checkpoint_of_release_0_1_reads_its_images_as_it_did(name):
     assert agent.act(played["observation"]) == pytest.approx(played["action"], abs=1e-5)
 
 
+def test_bc_loads_what_release_0_1_trained_on_images_that_it_now_refuses(tmp_path):
+    space = spaces.Dict(near=pixels(2, 8, 8, 3), far=pixels(2, 16, 16, 3))
+    old, new = (find_agent("bc")(space, Noise.action_space, width=2) for _ in range(2))
+    old.save(tmp_path)
+    new.load(tmp_path)
+    assert new._splitter.vector_size == spaces.flatdim(space)  # as that release read it
+    with pytest.raises(UserError, match="one size"):
+        new.fit(TrainingData(None, 0, 1, demos=[]), None)
+
+
+@pytest.mark.parametrize("shape", [(2, 16, 16), (16, 16, 2)])
+def test_drq_takes_bytes_of_any_range(shape):
+    space = spaces.Dict(mask=spaces.Box(0, 1, shape, np.uint8))
+    agent = find_agent("drq")(space, Noise.action_space)
+    agent.reset(seed=0, info={})
+    assert agent.act(space.sample()) in Noise.action_space
+    assert agent.policy.actor.features_extractor.layers[0][0].in_channels == 2
+
+
 class FullFile(io.BytesIO):
     def write(self, _):
         raise OSError(errno.ENOSPC, "No space left on device")

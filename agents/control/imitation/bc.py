@@ -17,7 +17,7 @@ from agents.control.imitation.keypoints import Keypoints
 from agents.control.spaces import ObservationSplitter, check_bounded_box, from_unit, to_unit
 from agents.networks import NetworkAgent, fits
 from agents.tensors import WEIGHTS, load_arrays
-from envs.core.errors import check_integer, check_number
+from envs.core.errors import UserError, check_integer, check_number
 from envs.core.progress import notify
 
 _LOOKAHEAD = np.array(
@@ -59,17 +59,25 @@ class BehaviorCloning(NetworkAgent, BatchedAgent):
     device: str = "auto"
 
     def __post_init__(self) -> None:
-        splitter = ObservationSplitter(self.observation_space)
+        self._refusal: UserError | None = None
+        try:
+            splitter = self._new_splitter(legacy=False)
+        except UserError as error:  # a checkpoint of release 0.1 may have read this env otherwise
+            splitter, self._refusal = self._new_splitter(legacy=True), error
         self._box = check_bounded_box(self.action_space)
-        shape = splitter.picture_shape
         check_integer("frames", self.frames, 1, 16)
-        check_integer("shift", self.shift, 0, min(shape[:2]) // 2 if shape else None)
         check_number("held_out", self.held_out, 0, 0.9)
         check_integer("keypoints", self.keypoints, 1, 1024)
         check_integer("width", self.width, 1, 4096)
         check_integer("batch_size", self.batch_size, 1, 65_536)
         self._build(splitter)
         self._recent: dict[int, deque[tuple[Any, np.ndarray]]] = {}
+
+    def _new_splitter(self, *, legacy: bool) -> ObservationSplitter:
+        splitter = ObservationSplitter(self.observation_space, legacy=legacy)
+        shape = splitter.picture_shape
+        check_integer("shift", self.shift, 0, min(shape[:2]) // 2 if shape else None)
+        return splitter
 
     def _build(self, splitter: ObservationSplitter) -> None:
         self._splitter, self._policy = splitter, _Policy(self, splitter, self._box.low.size)
@@ -102,6 +110,8 @@ class BehaviorCloning(NetworkAgent, BatchedAgent):
 
     def gather(self, data: TrainingData) -> None:
         assert data.demos is not None
+        if self._refusal and not data.start:
+            raise self._refusal
         for name in () if self._splitter.picture_shape else ("signals", "shift", "keypoints"):
             if getattr(self, name) != getattr(BehaviorCloning, name):
                 notify(f"Warning: {name} has no effect, since the observation holds no image.")

@@ -18,7 +18,7 @@ from agents.demonstrations import Demonstrations
 from agents.demonstrations.replay import replay_in, replay_of
 from agents.networks import required_steps, torch_threads
 from envs.core.errors import UserError, check_integer, check_number
-from envs.core.progress import progress
+from envs.core.progress import notify, progress
 
 
 class _CautiousSAC(SAC):
@@ -111,6 +111,7 @@ class Residual(Sac):
                 )
                 self.reinforce([learning], data, on_progress)
             else:
+                notify("With --demos, it learns by regression, so SAC's settings have no effect.")
                 self._imitate(*self._corrections(env, data.demos), data, on_progress)
 
     def save(self, folder: Path) -> None:
@@ -146,6 +147,8 @@ class Residual(Sac):
     def _imitate(
         self, inputs: np.ndarray, residuals: np.ndarray, data: TrainingData, on_progress: OnProgress
     ) -> None:
+        if self.prepared:
+            inputs = np.array([self.prepared(row) for row in inputs])
         if self.normalizer:
             if not data.start:
                 self.normalizer.obs_rms.update(inputs)

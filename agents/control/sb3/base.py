@@ -50,6 +50,7 @@ class Sb3Agent(Sb3Player):
     ignores: ClassVar[tuple[str, ...]] = ("demos", "base")
     algorithm: ClassVar[Any]
     policy_suffix: ClassVar[str] = "Policy"
+    images_of_any_range: ClassVar[bool] = False
     least_image_size: ClassVar[int] = 36  # of the default CNN
 
     observation_space: gymnasium.Space
@@ -149,7 +150,10 @@ class Sb3Agent(Sb3Player):
         if self.points:
             prepared = with_point_features(env, self.points)
         elif images := images_for_cnn(
-            env.observation_space, self.least_image_size, legacy=self._legacy_images
+            env.observation_space,
+            self.least_image_size,
+            legacy=self._legacy_images,
+            any_range=self.images_of_any_range,
         ):
             prepared = with_channels_first(env, images)
         self.prepared = None if prepared is env else prepared.func

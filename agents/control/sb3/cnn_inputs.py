@@ -18,10 +18,13 @@ from agents.control.images import (
 from envs.core.errors import UserError
 
 
-def images_for_cnn(space: gymnasium.Space, least_size: int, *, legacy: bool) -> dict[str, Layout]:
-    """SB3 flattens bytes of any other range than 0 to 255, such as masks and one-hot grids."""
+def images_for_cnn(
+    space: gymnasium.Space, least_size: int, *, legacy: bool, any_range: bool
+) -> dict[str, Layout]:
+    """SB3 flattens bytes of any other range than 0 to 255, such as masks. `any_range` does not."""
     parts, found = parts_of(space), find_images(space, least_size, legacy=legacy)
-    images = {key: layout for key, layout in found.items() if has_byte_range(parts[key])}
+    any_range = any_range and not legacy
+    images = {key: own for key, own in found.items() if any_range or has_byte_range(parts[key])}
     for layout in images.values():
         if min(layout.size) < least_size:
             raise UserError(

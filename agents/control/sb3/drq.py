@@ -7,7 +7,6 @@ import gymnasium
 import torch
 from gymnasium import spaces
 from stable_baselines3 import SAC
-from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import polyak_update
 from torch import nn
@@ -19,12 +18,16 @@ from envs.core.errors import UserError, check_integer
 _CELLS = 16  # along each side after the first layer, whatever the image's size
 
 
+def _is_image(space: gymnasium.Space) -> bool:
+    return space.dtype == "uint8" and len(space.shape or ()) == 3
+
+
 class _Encoder(BaseFeaturesExtractor):
     """Small enough for a CPU. Images are joined by channel, and other signals pass through."""
 
     def __init__(self, space: gymnasium.Space, channels: int, features: int) -> None:
         parts = parts_of(space)
-        images = {key: part.shape for key, part in parts.items() if is_image_space(part)}
+        images = {key: part.shape for key, part in parts.items() if _is_image(part)}
         signals = {key: spaces.flatdim(part) for key, part in parts.items() if key not in images}
         if not all(isinstance(part, spaces.Box) for part in parts.values()):
             raise UserError(f"drq needs a Box observation, or a Dict of them, not {space}.")
@@ -153,6 +156,7 @@ class DrQ(Sac):
 
     algorithm: ClassVar[Any] = _ShiftingSAC
     env_kwargs: ClassVar = {"obs_mode": "pixels", "image_size": 48}
+    images_of_any_range: ClassVar[bool] = True
     least_image_size: ClassVar[int] = 8
 
     shift: int = 2

@@ -30,6 +30,7 @@ from agents.puzzle.rankers.variations import disturb
 from agents.puzzle.solutions import SolutionBank, gather_solutions
 from agents.tensors import load_arrays, save_arrays
 from envs.core.errors import check_integer, check_number
+from envs.core.progress import warn_once
 from envs.phyre import Task
 from envs.phyre.observations import decode_objects, encode_objects
 
@@ -152,6 +153,8 @@ class Ranker(RankingAgent):
         super().load(folder)
         path = folder / _SOLUTIONS
         self._solution_bank = SolutionBank(load_arrays(path)) if path.exists() else None
+        if self.recall and not self._solution_bank:
+            warn_once("recall has no effect, since this checkpoint was trained with recall=0.")
 
     def remember(self, env: Any) -> None:
         arrays = gather_solutions(env).items()
