@@ -1,6 +1,6 @@
 """A rigid-body simulator for PHYRE's scenes, in Numba.
 
-It follows the method of Erin Catto's Box2D, on which the official simulator runs. PHYRE's scenes are
+It gives the results of Erin Catto's Box2D, on which the official simulator runs. PHYRE's scenes are
 chaotic, so a verdict can hang on the last bit of a float32: the order of the arithmetic, and the
 order in which contacts are solved, are deliberate throughout. Units are metres and seconds.
 """

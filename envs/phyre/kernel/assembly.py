@@ -6,9 +6,10 @@ from envs.core.jit import compiled
 from envs.phyre.kernel import entry_point
 from envs.phyre.kernel.broad_phase import empty, enclose
 from envs.phyre.kernel.constants import ONE, PIXELS_PER_METRE, SKIN, ZERO
+from envs.phyre.kernel.inertia import weigh_ball, weigh_polygons
 from envs.phyre.kernel.layout import WORLD, Body, World
-from envs.phyre.kernel.mass import weigh
-from envs.phyre.kernel.motion import frame_of, start_sweep, vertex_after, wake
+from envs.phyre.kernel.motion import frame_of, start_sweep
+from envs.phyre.kernel.shapes import vertex_after
 from envs.phyre.kernel.vectors import greater, length, null, right_of, rotation_by, to_world, unit
 from envs.phyre.rules import MAX_BALLS, MAX_VERTICES
 from envs.phyre.task import WALLS, Task
@@ -44,6 +45,7 @@ def assemble(task: Task) -> tuple[np.ndarray, np.ndarray]:
         body["end_shape"] = shape_count
     world["subject"], world["target"] = (slots[len(WALLS) + index] for index in task.goal)
     world["mover_count"] = sum(body.dynamic for body in listed)
+    world["awake"] = (1 << int(world["mover_count"])) - 1
     world["body_count"], world["shape_count"] = len(listed), shape_count
     _derive(worlds)
     return worlds, slots
@@ -62,45 +64,50 @@ def _derive(worlds: np.ndarray) -> None:
             edge = vertex_after(shape, face % shape.count) - shape.vertices[face]
             shape.normals[face] = unit(right_of(edge))
     for index in range(world.body_count):
-        _introduce(world, world.bodies[index])
+        body = world.bodies[index]
+        if body.dynamic and not body.round:
+            weigh_polygons(world, body)
+        _introduce(world, body)
     for ball in range(world.mover_count - MAX_BALLS, world.mover_count):
-        withdraw(world, world.bodies[ball])
+        withdraw(world, ball)
 
 
 @compiled
 def _introduce(world: World, body: Body) -> None:
     body.rotation = complex(ONE, ZERO) if body.round else rotation_by(body.angle)
     body.placed_angle = body.angle
-    if body.dynamic:
-        weigh(world, body)
+    if body.dynamic and body.round:
+        weigh_ball(body, world.shapes[body.first_shape].radius)
     body.center = to_world(frame_of(body), body.local_center)
     for index in range(body.first_shape, body.end_shape):
         shape = world.shapes[index]
         for vertex in range(shape.count):
             body.reach = greater(body.reach, length(shape.vertices[vertex] - body.local_center))
     start_sweep(body)
-    wake(body)
+    body.rest_time = body.odometer = ZERO
     enclose(world, body)
 
 
 @compiled
-def withdraw(world: World, body: Body) -> None:
+def withdraw(world: World, mover: int) -> None:
     """Takes a mover that has no contacts out of the simulation."""
-    body.awake = False
+    body = world.bodies[mover]
+    world.awake &= ~(1 << mover)
     for index in range(body.first_shape, body.end_shape):
         empty(world.boxes[index])
         empty(world.trails[index])
-        world.shapes[index].moved = False
 
 
 @compiled
 def begin(world: World, balls: np.ndarray) -> None:
     """Adds balls, given as rows of x, y and radius in pixels, to a world that has not run."""
     for slot in range(MAX_BALLS):
-        body = world.bodies[world.mover_count - MAX_BALLS + slot]
+        mover = world.mover_count - MAX_BALLS + slot
         if slot >= len(balls):
-            withdraw(world, body)
+            withdraw(world, mover)
             continue
+        body = world.bodies[mover]
+        world.awake |= 1 << mover
         x, y, radius = balls[slot, 0], balls[slot, 1], balls[slot, 2]
         body.origin = complex(x / PIXELS_PER_METRE, y / PIXELS_PER_METRE)
         body.velocity, body.angle, body.spin = null(), ZERO, ZERO

@@ -3,8 +3,8 @@
 from envs.core.jit import compiled, inlined
 from envs.phyre.kernel.constants import BOX_MARGIN, HUGE, TWO, ZERO
 from envs.phyre.kernel.layout import MAX_CONTACTS, Body, Box, Contact, Shape, World
-from envs.phyre.kernel.motion import frame_of, wake
-from envs.phyre.kernel.vectors import Frame, Vector, greater, lesser, rotation_by, to_world
+from envs.phyre.kernel.motion import frame_of, start_frame_of, wake
+from envs.phyre.kernel.vectors import Frame, Vector, greater, lesser, to_world
 from envs.phyre.rules import MAX_VERTICES
 
 Bounds = tuple[float, float, float, float]  # left, bottom, right, top
@@ -60,7 +60,6 @@ def _set_box(world: World, index: int, bounds: Bounds, travel: Vector) -> None:
     box.right = right + BOX_MARGIN + greater(TWO * travel.real, ZERO)
     box.top = top + BOX_MARGIN + greater(TWO * travel.imag, ZERO)
     cover(world.trails[index], box)
-    world.shapes[index].moved = True
 
 
 @compiled
@@ -72,26 +71,17 @@ def enclose(world: World, body: Body) -> None:
 
 
 @inlined
-def follow(world: World, body: Body, start_rotation: Vector) -> bool:
-    """Renews the boxes that the body's sweep has left. Returns whether there were any."""
-    start = Frame(body.start_center - start_rotation * body.local_center, start_rotation)
-    renewed = False
+def follow(world: World, body: Body) -> None:
+    """Renews the boxes that the body's sweep has left."""
+    start = start_frame_of(body)
     for index in range(body.first_shape, body.end_shape):
         bounds = _bounds(world.shapes[index], start, frame_of(body))
         left, bottom, right, top = bounds
         box = world.boxes[index]
         if (left < box.left) | (bottom < box.bottom) | (right > box.right) | (top > box.top):
             _set_box(world, index, bounds, body.origin - start.origin)
-            renewed = True
-    return renewed
-
-
-@inlined
-def start_rotation_of(body: Body) -> Vector:
-    if body.round or body.start_angle == body.placed_angle:
-        rotation: Vector = body.rotation
-        return rotation
-    return rotation_by(body.start_angle)
+            world.moved[world.moved_count] = index
+            world.moved_count += 1
 
 
 @inlined
@@ -106,18 +96,25 @@ def moment(step: int, time: float, impacts: int) -> int:
 
 
 @compiled
+def find_first_pairs(world: World) -> None:
+    world.moved_count = 0
+    for index in range(world.shape_count):
+        if world.shapes[index].body < world.mover_count:
+            world.moved[world.moved_count] = index
+            world.moved_count += 1
+    find_pairs(world, moment(world.step, ZERO, 0))
+
+
+@compiled
 def find_pairs(world: World, now: int) -> None:
     """Makes a contact wherever a renewed box newly overlaps another."""
-    for mover in range(world.mover_count):
-        body = world.bodies[mover]
-        for index in range(body.first_shape, body.end_shape):
-            if not world.shapes[index].moved:
-                continue
-            world.shapes[index].moved = False
-            box = world.boxes[index]
-            for other in range(world.shape_count):
-                if overlap(box, world.boxes[other]) and world.shapes[other].body != mover:
-                    _pair(world, min(index, other), max(index, other), now)
+    for position in range(world.moved_count):
+        index = int(world.moved[position])
+        box, body = world.boxes[index], world.shapes[index].body
+        for other in range(world.shape_count):
+            if overlap(box, world.boxes[other]) and world.shapes[other].body != body:
+                _pair(world, min(index, other), max(index, other), now)
+    world.moved_count = 0
 
 
 @inlined
@@ -130,20 +127,31 @@ def _pair(world: World, first: int, second: int, now: int) -> None:
             return
     contact = world.contacts[make_room(world, rank)]
     contact.rank, contact.shape_a, contact.shape_b = rank, first, second
-    contact.body_a, contact.body_b = world.shapes[first].body, world.shapes[second].body
-    contact.count = contact.impacts = 0
-    contact.impact_known = contact.missed = contact.in_island = False
-    wake(world.bodies[contact.body_a])
-    wake(world.bodies[contact.body_b])
+    _describe(world, contact)
+    wake(world, contact)
     note_neighbours(world, contact)
 
 
 @inlined
+def _describe(world: World, contact: Contact) -> None:
+    """Fills in a new contact from its two shapes."""
+    a, b = world.shapes[contact.shape_a], world.shapes[contact.shape_b]
+    contact.body_a, contact.body_b, contact.radii = a.body, b.body, a.radius + b.radius
+    mover, other = min(a.body, b.body), max(a.body, b.body)
+    contact.linked = other < world.mover_count
+    contact.movers = 1 << mover | (1 << other if contact.linked else 0)
+    subject, target = world.subject, world.target
+    contact.is_goal = (mover == min(subject, target)) & (other == max(subject, target))
+    contact.count = contact.impacts = 0
+    contact.missed = contact.line_on_b = False
+    contact.clear_until = -HUGE
+
+
+@inlined
 def note_neighbours(world: World, contact: Contact) -> None:
-    a, b = world.bodies[contact.body_a], world.bodies[contact.body_b]
-    if a.dynamic and b.dynamic:
-        a.neighbours |= 1 << contact.body_b
-        b.neighbours |= 1 << contact.body_a
+    if contact.linked:
+        world.bodies[contact.body_a].neighbours |= contact.movers
+        world.bodies[contact.body_b].neighbours |= contact.movers
 
 
 @compiled
@@ -164,8 +172,7 @@ def make_room(world: World, rank: int) -> int:
 def drop_contact(world: World, slot: int) -> None:
     contact = world.contacts[slot]
     if contact.count:
-        wake(world.bodies[contact.body_a])
-        wake(world.bodies[contact.body_b])
+        wake(world, contact)
     world.contact_count -= 1
     for index in range(slot, world.contact_count):
         world.contacts[index] = world.contacts[index + 1]

@@ -8,7 +8,7 @@ from envs.phyre.kernel.layout import Checkpoint, World
 @compiled
 def save(world: World, checkpoint: Checkpoint, movers: int) -> None:
     """Also starts the movers' trails afresh."""
-    checkpoint.step, checkpoint.streak = world.step, world.streak
+    checkpoint.step, checkpoint.streak, checkpoint.awake = world.step, world.streak, world.awake
     for mover in range(world.mover_count):
         if movers >> mover & 1:
             body = checkpoint.bodies[mover] = world.bodies[mover]
@@ -27,12 +27,10 @@ def admit(world: World, checkpoint: Checkpoint, movers: int) -> None:
             body = world.bodies[mover] = checkpoint.bodies[mover]
             for index in range(body.first_shape, body.end_shape):
                 world.boxes[index] = world.trails[index] = checkpoint.boxes[index]
-                world.shapes[index].moved = (
-                    checkpoint.step == 0
-                )  # the first pairs are yet to be found
+    world.awake = world.awake & ~movers | checkpoint.awake & movers
     for index in range(checkpoint.contact_count):
         contact = checkpoint.contacts[index]
-        if movers >> min(contact.body_a, contact.body_b) & 1:
+        if movers & contact.movers:
             world.contacts[make_room(world, contact.rank)] = contact
     if movers >> world.subject & 1:
         world.streak = checkpoint.streak

@@ -1,11 +1,18 @@
-"""Cheap proofs that a sweep stays clear of a static shape, which spare the search for an impact."""
+"""Cheap proofs that two shapes stay apart, which spare looking for their points or their impact."""
 
 from envs.core.jit import compiled, inlined
-from envs.phyre.kernel.broad_phase import start_rotation_of
-from envs.phyre.kernel.constants import BOUND_MARGIN, HALF, HUGE, IMPACT_TOLERANCE, QUARTER, TWO
+from envs.phyre.kernel.constants import (
+    BOUND_MARGIN,
+    HALF,
+    HUGE,
+    IMPACT_DEPTH,
+    IMPACT_TOLERANCE,
+    QUARTER,
+    SLOP,
+    TWO,
+)
 from envs.phyre.kernel.layout import Body, Contact, Shape, World
-from envs.phyre.kernel.motion import frame_of
-from envs.phyre.kernel.time_of_impact import impact_distance
+from envs.phyre.kernel.motion import frame_of, start_frame_of
 from envs.phyre.kernel.vectors import (
     Frame,
     Vector,
@@ -13,10 +20,10 @@ from envs.phyre.kernel.vectors import (
     greater,
     length,
     lesser,
+    seen_from,
     squared,
     to_local,
     to_world,
-    unrotated,
 )
 from envs.phyre.rules import MAX_VERTICES
 
@@ -25,14 +32,45 @@ _SAG = HALF * QUARTER
 
 
 @inlined
+def note_distance(world: World, contact: Contact, distance: float) -> None:
+    """Remembers how far apart the cores are at the end of their bodies' sweeps."""
+    if world.shortcuts:
+        contact.clear_until = _odometers(world, contact) + distance
+
+
+@inlined
+def least_distance(world: World, contact: Contact) -> float:
+    """The cores have been at least this far apart ever since their distance was noted."""
+    distance: float = contact.clear_until - _odometers(world, contact)
+    return distance
+
+
+@inlined
+def _odometers(world: World, contact: Contact) -> float:
+    total: float = world.bodies[contact.body_a].odometer + world.bodies[contact.body_b].odometer
+    return total
+
+
+@inlined
+def impact_distance(contact: Contact) -> float:
+    """The distance between the cores at which a sweep is stopped."""
+    return greater(SLOP, contact.radii - IMPACT_DEPTH)
+
+
+@inlined
 def stays_clear(world: World, contact: Contact) -> bool:
+    """Whether a mover's sweep surely has no impact on a static shape."""
+    if not world.shortcuts:
+        return False
+    needed = impact_distance(contact) + IMPACT_TOLERANCE + BOUND_MARGIN
+    if least_distance(world, contact) > needed:
+        return True
     a, b = world.bodies[contact.body_a], world.bodies[contact.body_b]
     shape_a, shape_b = world.shapes[contact.shape_a], world.shapes[contact.shape_b]
-    needed = impact_distance(shape_a, shape_b) + IMPACT_TOLERANCE + BOUND_MARGIN
     if b.round and not a.dynamic:
         start, end = to_local(frame_of(a), b.start_center), to_local(frame_of(a), b.center)
         on_face = contact.count > 0 and not a.round
-        if on_face and _above(contact.face_normal, contact.face_point, start, end, needed):
+        if on_face and _above(contact.line_normal, contact.line_point, start, end, needed):
             return True
         return _segment_is_clear(shape_a, start, end, needed)
     if a.round:
@@ -68,27 +106,20 @@ def _segment_is_clear(shape: Shape, start: Vector, end: Vector, needed: float) -
 def _polygon_is_clear(
     mover: Body, shape: Shape, fixed: Body, obstacle: Shape, needed: float
 ) -> bool:
-    rotation = start_rotation_of(mover)
-    start = Frame(mover.start_center - rotation * mover.local_center, rotation)
-    end, still = frame_of(mover), frame_of(fixed)
+    start, end, still = start_frame_of(mover), frame_of(mover), frame_of(fixed)
     turn = abs(mover.angle - mover.start_angle)
     if obstacle.count > 1:
         sag = _SAG * turn * turn * mover.reach
         if _face_parts(
-            obstacle, shape, _seen_from(still, start), _seen_from(still, end), needed + sag
+            obstacle, shape, seen_from(still, start), seen_from(still, end), needed + sag
         ):
             return True
     travel = length(mover.center - mover.start_center)
     span = length(fixed.center - mover.center) + fixed.reach + travel
     sag = _SAG * turn * (turn * span + TWO * travel)
     return _face_parts(
-        shape, obstacle, _seen_from(start, still), _seen_from(end, still), needed + sag
+        shape, obstacle, seen_from(start, still), seen_from(end, still), needed + sag
     )
-
-
-@inlined
-def _seen_from(viewer: Frame, frame: Frame) -> Frame:
-    return Frame(to_local(viewer, frame.origin), unrotated(viewer.rotation, frame.rotation))
 
 
 @inlined

@@ -15,6 +15,7 @@ def _single(value: float) -> float:
 ZERO, HALF, ONE, TWO = map(_single, (0, 0.5, 1, 2))
 QUARTER, THIRD = _single(0.25), _single(1 / 3)
 PI = _single(np.pi)
+FULL_TURN = TWO * PI
 EPSILON = _single(float(np.finfo(np.float32).eps))
 HUGE = _single(1e30)
 
@@ -34,6 +35,7 @@ POSITION_ITERATIONS = 20
 MAX_CONDITION = _single(1000)  # beyond it, the second point of a contact adds nothing
 SLOP = _single(0.005)  # m of overlap that is left alone, so that resting contacts persist
 SKIN = TWO * SLOP  # m around every polygon
+SKINS = TWO * SKIN  # m between the cores of two polygons that just touch
 FACE_PREFERENCE = _single(0.1) * SLOP  # m; keeps the reference face from flickering
 MAX_CORRECTION = _single(0.2)  # m per position iteration
 STEP_STIFFNESS = _single(0.2)  # share of an overlap removed per position iteration
@@ -47,6 +49,8 @@ IMPACT_TOLERANCE = QUARTER * SLOP  # m
 IMPACTS_PER_CONTACT = 9  # in one step
 LAST_IMPACT = ONE - _single(10) * EPSILON  # share of a step
 BOUND_MARGIN = _single(3e-4)  # m, well above float32 rounding at the size of the scene
+TOUCH_MARGIN = SKIN  # m beyond their radii at which two corners surely do not touch
+PARALLEL_ANGLE = _single(2e-3)  # rad within which two faces are treated together
 
 SLEEP_SPEED = _single(0.01)  # m/s
 SLEEP_SPIN = _single(2) / _single(180) * PI  # rad/s

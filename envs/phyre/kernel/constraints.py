@@ -1,124 +1,124 @@
-"""Turns touching contacts into the constraints that the velocity solver works on."""
+"""Turns the listed contacts into constraints on velocities, and applies impulses through them.
+
+A constraint pushes a mover along its normal, away from a base. The base is `linked` if it is a mover
+too. Functions take that as an argument, so that a static base compiles to half the arithmetic.
+"""
+
+from typing import NamedTuple
 
 from envs.core.jit import inlined
-from envs.phyre.kernel.constants import (
-    BOUNCE_SPEED,
-    EPSILON,
-    MAX_CONDITION,
-    ONE,
-    RESTITUTION,
-    ZERO,
-)
-from envs.phyre.kernel.layout import CIRCLES, FACE_OF_B, Body, Constraint, Contact, World
-from envs.phyre.kernel.motion import frame_of
-from envs.phyre.kernel.vectors import (
-    Vector,
-    cross,
-    dot,
-    left_of,
-    midpoint,
-    right_of,
-    scaled,
-    squared,
-    to_world,
-    unit,
-)
+from envs.phyre.kernel.constants import BOUNCE_SPEED, MAX_CONDITION, ONE, RESTITUTION, ZERO
+from envs.phyre.kernel.contacts import site_on_surfaces
+from envs.phyre.kernel.layout import Constraint, Lever, World
+from envs.phyre.kernel.vectors import Vector, cross, dot, left_of, right_of, scaled
+
+
+class Motions(NamedTuple):
+    """The velocities of a constraint's two bodies, as a value that can stay in registers."""
+
+    velocity: Vector
+    spin: float
+    base_velocity: Vector
+    base_spin: float
+
+
+class Impulse(NamedTuple):
+    """An impulse on the mover, and its moments about the two centres of mass."""
+
+    linear: Vector
+    moment: float
+    base_moment: float
 
 
 @inlined
-def add_constraint(world: World, contact_index: int) -> None:
-    world.constraints[world.constraint_count].contact = contact_index
-    world.constraint_count += 1
+def motions_of(world: World, constraint: Constraint) -> Motions:
+    mover, base = world.bodies[constraint.mover], world.bodies[constraint.base]
+    return Motions(mover.velocity, mover.spin, base.velocity, base.spin)
 
 
 @inlined
-def response(a: Body, b: Body, lever_a: float, lever_b: float) -> float:
-    """The relative speed that a unit impulse gives a point with these lever arms."""
-    return _coupling(a, b, lever_a, lever_b, lever_a, lever_b)
+def set_motions(world: World, constraint: Constraint, motions: Motions, linked: bool) -> None:
+    mover, base = world.bodies[constraint.mover], world.bodies[constraint.base]
+    mover.velocity, mover.spin = motions.velocity, motions.spin
+    if linked:
+        base.velocity, base.spin = motions.base_velocity, motions.base_spin
 
 
 @inlined
-def _coupling(a: Body, b: Body, from_a: float, from_b: float, to_a: float, to_b: float) -> float:
-    linear: float = a.inverse_mass + b.inverse_mass
-    return linear + a.inverse_inertia * from_a * to_a + b.inverse_inertia * from_b * to_b
+def speed_at(lever: Lever, direction: Vector, motions: Motions, linked: bool) -> float:
+    """How fast the mover goes past the base at a point, in one direction."""
+    velocity = motions.velocity + scaled(motions.spin, left_of(lever.arm))
+    if linked:
+        turning = scaled(motions.base_spin, left_of(lever.base_arm))
+        velocity = velocity - motions.base_velocity - turning
+    return dot(velocity, direction)
 
 
 @inlined
-def face_and_point(
-    owner: Body, other: Body, contact: Contact, index: int
-) -> tuple[Vector, Vector, float]:
-    """The face's outward normal, the other shape's point, and that point's height above the face."""
-    normal = owner.rotation * contact.face_normal
-    point = other.origin if other.round else to_world(frame_of(other), contact.points[index].local)
-    return normal, point, dot(point - to_world(frame_of(owner), contact.face_point), normal)
+def impulse_at(lever: Lever, linear: Vector) -> Impulse:
+    return Impulse(linear, cross(lever.arm, linear), cross(lever.base_arm, linear))
 
 
 @inlined
-def _locate(world: World, contact: Contact, index: int) -> tuple[Vector, Vector]:
-    """The normal from a to b, and the point midway between the two surfaces."""
-    a, b = world.bodies[contact.body_a], world.bodies[contact.body_b]
-    radius_a, radius_b = world.shapes[contact.shape_a].radius, world.shapes[contact.shape_b].radius
-    if contact.kind == CIRCLES:
-        apart = b.origin - a.origin
-        normal = unit(apart) if squared(apart) > EPSILON * EPSILON else complex(ONE, ZERO)
-        on_a, on_b = a.origin + scaled(radius_a, normal), b.origin - scaled(radius_b, normal)
-        return normal, midpoint(on_a, on_b)
-    flipped = contact.kind == FACE_OF_B  # only between polygons, whose radii are equal
-    if flipped:
-        a, b = b, a
-    normal, point, height = face_and_point(a, b, contact, index)
-    on_a, on_b = point + scaled(radius_a - height, normal), point - scaled(radius_b, normal)
-    return -normal if flipped else normal, midpoint(on_a, on_b)
+def struck(constraint: Constraint, motions: Motions, impulse: Impulse, linked: bool) -> Motions:
+    velocity, spin, base_velocity, base_spin = motions
+    velocity += scaled(constraint.inverse_mass, impulse.linear)
+    spin += constraint.inverse_inertia * impulse.moment
+    if linked:
+        base_velocity -= scaled(constraint.base_inverse_mass, impulse.linear)
+        base_spin -= constraint.base_inverse_inertia * impulse.base_moment
+    return Motions(velocity, spin, base_velocity, base_spin)
 
 
 @inlined
 def prepare(world: World, constraint: Constraint, warm: bool) -> None:
+    """Fills in all that stays fixed during a solve. If `warm`, the impulses start as they last were."""
     contact = world.contacts[constraint.contact]
-    a, b = world.bodies[contact.body_a], world.bodies[contact.body_b]
-    constraint.body_a, constraint.body_b = contact.body_a, contact.body_b
-    constraint.count = contact.count
-    for index in range(contact.count):
-        normal, position = _locate(world, contact, index)
-        tangent = right_of(normal)
-        arm_a, arm_b = position - a.center, position - b.center
-        constraint.normal = normal
-        point = constraint.points[index]
-        point.arm_a, point.arm_b = arm_a, arm_b
-        point.normal_impulse = contact.points[index].normal_impulse if warm else ZERO
-        point.friction_impulse = contact.points[index].friction_impulse if warm else ZERO
-        point.normal_mass = ONE / response(a, b, cross(arm_a, normal), cross(arm_b, normal))
-        point.friction_mass = ONE / response(a, b, cross(arm_a, tangent), cross(arm_b, tangent))
-        parting = dot(normal, relative_velocity(a, b, arm_a, arm_b))
-        point.bounce = -RESTITUTION * parting if parting < -BOUNCE_SPEED else ZERO
+    flipped = not world.bodies[contact.body_b].dynamic
+    constraint.base = contact.body_b if flipped else contact.body_a
+    constraint.mover = contact.body_a if flipped else contact.body_b
+    base, mover = world.bodies[constraint.base], world.bodies[constraint.mover]
+    constraint.linked, constraint.count = base.dynamic, contact.count
+    constraint.inverse_mass, constraint.base_inverse_mass = mover.inverse_mass, base.inverse_mass
+    constraint.inverse_inertia = mover.inverse_inertia
+    constraint.base_inverse_inertia = base.inverse_inertia
+    for slot in range(contact.count):
+        lever, point = constraint.levers[slot], contact.points[slot]
+        site = site_on_surfaces(world, contact, slot)
+        normal = constraint.normal = -site.normal if flipped else site.normal
+        lever.arm, lever.base_arm = site.position - mover.center, site.position - base.center
+        lever.normal_compliance = _compliance(constraint, lever, lever, normal)
+        lever.normal_mass = ONE / lever.normal_compliance
+        lever.friction_mass = ONE / _compliance(constraint, lever, lever, right_of(normal))
+        speed = speed_at(lever, normal, motions_of(world, constraint), True)
+        lever.bounce = -RESTITUTION * speed if speed < -BOUNCE_SPEED else ZERO
+        lever.normal_impulse = point.normal_impulse if warm else ZERO
+        lever.friction_impulse = point.friction_impulse if warm else ZERO
     if contact.count == 2:
-        _couple_points(constraint, a, b)
+        _couple(constraint)
 
 
 @inlined
-def relative_velocity(a: Body, b: Body, arm_a: Vector, arm_b: Vector) -> Vector:
-    at_b: Vector = b.velocity + scaled(b.spin, left_of(arm_b))
-    return at_b - a.velocity - scaled(a.spin, left_of(arm_a))
+def _compliance(constraint: Constraint, one: Lever, other: Lever, direction: Vector) -> float:
+    """The speed that a unit impulse at one point gives to the other, in the same direction."""
+    total: float = constraint.base_inverse_mass + constraint.inverse_mass
+    if constraint.linked:
+        base_spin = constraint.base_inverse_inertia * cross(one.base_arm, direction)
+        total += base_spin * cross(other.base_arm, direction)
+    spin: float = constraint.inverse_inertia * cross(one.arm, direction)
+    return total + spin * cross(other.arm, direction)
 
 
 @inlined
-def _couple_points(constraint: Constraint, a: Body, b: Body) -> None:
-    normal, one, two = constraint.normal, constraint.points[0], constraint.points[1]
-    one_a, one_b = cross(one.arm_a, normal), cross(one.arm_b, normal)
-    two_a, two_b = cross(two.arm_a, normal), cross(two.arm_b, normal)
-    first, second = response(a, b, one_a, one_b), response(a, b, two_a, two_b)
-    mixed = _coupling(a, b, one_a, one_b, two_a, two_b)
-    determinant = first * second - mixed * mixed
-    if first * first >= MAX_CONDITION * determinant:
+def _couple(constraint: Constraint) -> None:
+    """Inverts the two points' matrix of compliances, or drops one if they act nearly as one."""
+    first, second = constraint.levers[0], constraint.levers[1]
+    coupling = _compliance(constraint, first, second, constraint.normal)
+    determinant = first.normal_compliance * second.normal_compliance - coupling * coupling
+    if first.normal_compliance * first.normal_compliance >= MAX_CONDITION * determinant:
         constraint.count = 1
         return
-    matrix, inverse, scale = constraint.response, constraint.inverse_response, ONE / determinant
-    matrix.first, matrix.mixed, matrix.second = first, mixed, second
-    inverse.first, inverse.mixed, inverse.second = scale * second, -scale * mixed, scale * first
-
-
-@inlined
-def remember_impulses(world: World, constraint: Constraint) -> None:
-    contact = world.contacts[constraint.contact]
-    for index in range(constraint.count):
-        contact.points[index].normal_impulse = constraint.points[index].normal_impulse
-        contact.points[index].friction_impulse = constraint.points[index].friction_impulse
+    scale = ONE / determinant
+    constraint.coupling, constraint.coupled_mass = coupling, -scale * coupling
+    first.joint_mass = scale * second.normal_compliance
+    second.joint_mass = scale * first.normal_compliance

@@ -1,7 +1,11 @@
-"""Continuous collision: replays the part of a step after a body would have hit a static shape."""
+"""Replays the part of a step after a mover hits a static body, so that nothing passes through one.
+
+Times are shares of the step.
+"""
 
 from envs.core.jit import compiled, inlined
-from envs.phyre.kernel.broad_phase import find_pairs, follow, moment, start_rotation_of
+from envs.phyre.kernel.approach import NEVER, time_of_impact
+from envs.phyre.kernel.broad_phase import find_pairs, follow, moment
 from envs.phyre.kernel.clearance import stays_clear
 from envs.phyre.kernel.constants import (
     IMPACT_OVERLAP,
@@ -10,97 +14,112 @@ from envs.phyre.kernel.constants import (
     LAST_IMPACT,
     ONE,
     TIME_STEP,
+    ZERO,
 )
-from envs.phyre.kernel.constraints import add_constraint
+from envs.phyre.kernel.contacts import update_contact
+from envs.phyre.kernel.islands import list_contact
 from envs.phyre.kernel.layout import Body, Contact, World
-from envs.phyre.kernel.motion import coast, place, start_sweep, wake
-from envs.phyre.kernel.narrow_phase import update_contact
-from envs.phyre.kernel.position_solver import solve_positions
-from envs.phyre.kernel.time_of_impact import NEVER, time_of_impact
-from envs.phyre.kernel.vectors import lesser, scaled
-from envs.phyre.kernel.velocity_solver import solve_velocities
+from envs.phyre.kernel.motion import log_sweep, place, start_sweep, travel, wake
+from envs.phyre.kernel.overlaps import separate
+from envs.phyre.kernel.vectors import scaled
+from envs.phyre.kernel.velocities import solve_velocities
 
 
 @inlined
 def resolve_impacts(world: World) -> None:
+    """Takes the impacts in order of time. Each one changes a sweep, and so those that follow."""
+    eventful = False
     while True:
-        earliest, time = -1, ONE
-        for index in range(world.contact_count - 1, -1, -1):
-            contact = world.contacts[index]
-            if contact.missed or contact.impacts >= IMPACTS_PER_CONTACT:
-                continue
-            if not contact.impact_known:
-                _predict(world, contact)
-            if contact.impact_time < time:
-                earliest, time = index, contact.impact_time
+        slot, time = _next_impact(world)
         if time > LAST_IMPACT:
-            return
-        _resolve(world, earliest, time)
+            break
+        eventful = True
+        _replay(world, slot, time)
+    if eventful:
+        _forget_impacts(world)
 
 
 @inlined
-def _mover_of(world: World, contact: Contact) -> int:
-    """The body that moves against a static one, or -1 where both move. Movers come first."""
-    if max(contact.body_a, contact.body_b) < world.mover_count:
-        return -1
-    return int(min(contact.body_a, contact.body_b))
+def _mover_of(world: World, contact: Contact) -> Body:
+    return world.bodies[min(contact.body_a, contact.body_b)]
 
 
 @inlined
-def _predict(world: World, contact: Contact) -> None:
-    contact.impact_time = ONE
-    mover = _mover_of(world, contact)
-    if mover < 0 or not world.bodies[mover].awake:
-        return
-    contact.impact_known = True
-    if world.shortcuts and stays_clear(world, contact):
-        return
-    share, start = time_of_impact(world, contact), world.bodies[mover].start_time
-    if share != NEVER:
-        contact.impact_time = lesser(start + (ONE - start) * share, ONE)
+def _next_impact(world: World) -> tuple[int, float]:
+    """The contact that is hit first, and when. At a tie it is the newest."""
+    first, earliest = 0, NEVER
+    for slot in range(world.contact_count - 1, -1, -1):
+        contact = world.contacts[slot]
+        if contact.linked | contact.missed | (contact.movers & world.awake == 0):
+            continue
+        if contact.impacts >= IMPACTS_PER_CONTACT or stays_clear(world, contact):
+            continue
+        start = _mover_of(world, contact).start_time
+        time = start + (ONE - start) * time_of_impact(world, contact)
+        if time < earliest:
+            first, earliest = slot, time
+    return first, earliest
 
 
 @compiled
-def _resolve(world: World, slot: int, time: float) -> None:
-    hit = world.contacts[slot]
-    mover = _mover_of(world, hit)
-    body = world.bodies[mover]
-    hit.impact_known = False
-    hit.impacts += 1
-    if not _rewind(world, body, hit, time):
-        hit.missed = True
-        return
+def _replay(world: World, slot: int, time: float) -> None:
+    contact = world.contacts[slot]
+    body = _mover_of(world, contact)
+    center, angle = body.center, body.angle
+    _rewind(body, time)
+    update_contact(world, contact)
+    contact.impacts += 1
+    if contact.count:
+        wake(world, contact)
+        _list_supports(world, slot)
+        _rebound(world, body, time)
+    else:
+        contact.missed = True
+        body.center, body.angle = center, angle
+        place(body)
 
-    wake(body)
+
+@inlined
+def _rewind(body: Body, time: float) -> None:
+    share = (time - body.start_time) / (ONE - body.start_time)
+    body.center = body.start_center + scaled(share, body.center - body.start_center)
+    body.angle = body.start_angle + share * (body.angle - body.start_angle)
+    place(body)
+
+
+@inlined
+def _list_supports(world: World, hit: int) -> None:
+    """Lists the contact that was hit, and then the mover's others that touch something static."""
     world.constraint_count = 0
-    add_constraint(world, slot)
-    for index in range(world.contact_count - 1, -1, -1):
-        contact = world.contacts[index]
-        if index != slot and _mover_of(world, contact) == mover:
-            contact.impact_known = False
+    list_contact(world, hit)
+    for slot in range(world.contact_count - 1, -1, -1):
+        contact = world.contacts[slot]
+        if slot != hit and contact.movers == world.contacts[hit].movers:
             update_contact(world, contact)
             if contact.count:
-                add_constraint(world, index)
-    solve_positions(world, IMPACT_STIFFNESS, IMPACT_OVERLAP)
+                list_contact(world, slot)
+
+
+@inlined
+def _rebound(world: World, body: Body, time: float) -> None:
+    """Gives the rewound mover a new sweep, for the rest of the step."""
+    start_sweep(body)
+    separate(world, IMPACT_STIFFNESS, IMPACT_OVERLAP)
+    log_sweep(body)
     start_sweep(body)
     body.start_time = time
     body.impacts += 1
-    solve_velocities(world, False)
-    coast(body, (ONE - time) * TIME_STEP)
-    if follow(world, body, start_rotation_of(body)):
+    solve_velocities(world, True, False)
+    travel(body, (ONE - time) * TIME_STEP)
+    log_sweep(body)
+    follow(world, body)
+    if world.moved_count:
         find_pairs(world, moment(world.step, time, body.impacts))
 
 
 @inlined
-def _rewind(world: World, body: Body, contact: Contact, time: float) -> bool:
-    """Takes the body back to the time of impact, if the contact does touch there."""
-    center, angle = body.center, body.angle
-    share = (time - body.start_time) / (ONE - body.start_time)
-    body.center = body.start_center + scaled(share, center - body.start_center)
-    body.angle = body.start_angle + share * (angle - body.start_angle)
-    place(body)
-    update_contact(world, contact)
-    if not contact.count:
-        body.center, body.angle = center, angle
-        place(body)
-    return bool(contact.count)
+def _forget_impacts(world: World) -> None:
+    for slot in range(world.contact_count):
+        world.contacts[slot].impacts = 0
+    for mover in range(world.mover_count):
+        world.bodies[mover].start_time, world.bodies[mover].impacts = ZERO, 0

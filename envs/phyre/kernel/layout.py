@@ -16,13 +16,14 @@ Shape: TypeAlias = Any
 Body: TypeAlias = Any
 Contact: TypeAlias = Any
 Constraint: TypeAlias = Any
-Simplex: TypeAlias = Any
+Lever: TypeAlias = Any
 World: TypeAlias = Any
 Checkpoint: TypeAlias = Any
 
 _REAL, _VECTOR, _FLAG = np.float32, np.complex64, np.bool_
 _INDEX = np.uint16  # unsigned, so that Numba adds no check for negative indices
 _COUNT = np.int16
+_MOVERS = np.int32  # a set of them: see `bitsets`
 
 
 def _record(**fields: Any) -> np.dtype:
@@ -31,6 +32,7 @@ def _record(**fields: Any) -> np.dtype:
 
 BOX = _record(left=_REAL, bottom=_REAL, right=_REAL, top=_REAL)
 
+# A shape is a core, which is a polygon or a point, widened by a radius.
 # Unused vertices repeat the first ones, so that hot loops can have a fixed length.
 SHAPE = _record(
     vertices=(_VECTOR, rules.MAX_VERTICES),  # in the body's frame; a circle has one, its centre
@@ -38,7 +40,6 @@ SHAPE = _record(
     radius=_REAL,  # a polygon's skin
     count=_COUNT,
     body=_INDEX,
-    moved=_FLAG,  # its box changed, so it may have new neighbours
 )
 
 BODY = _record(
@@ -51,75 +52,79 @@ BODY = _record(
     placed_angle=_REAL,  # the angle that `rotation` stands for
     start_center=_VECTOR,  # where this step's sweep starts, and when, as a share of the step
     start_angle=_REAL,
+    start_rotation=_VECTOR,
     start_time=_REAL,
+    odometer=np.float64,  # m; no vertex has gone farther in all its sweeps
     local_center=_VECTOR,
     inverse_mass=_REAL,
     inverse_inertia=_REAL,
     reach=_REAL,  # from the centre of mass to the farthest vertex
     rest_time=_REAL,
-    neighbours=np.uint32,  # a bit for each mover that it has had a contact with since a checkpoint
+    neighbours=_MOVERS,  # those that it has had a contact with since a checkpoint
     first_shape=_COUNT,
     end_shape=_COUNT,
     impacts=_COUNT,  # in this step
     dynamic=_FLAG,
     round=_FLAG,
-    awake=_FLAG,
-    solved=_FLAG,  # in this step
 )
 
 _CONTACT_POINT = _record(
-    local=_VECTOR,  # in the frame of the shape that does not own the face
+    local=_VECTOR,  # in the frame of the polygon that does not own the line
     normal_impulse=_REAL,  # both impulses are kept to warm-start the next step
     friction_impulse=_REAL,
-    feature=_COUNT,  # which vertex met which edge, to recognise the point again
+    features=_COUNT,  # which corner met which face, to recognise the point again
 )
 
-# Two shapes whose boxes overlap. They touch if `count` is above zero.
+# Two shapes whose boxes overlap. If just one is a circle, it is B. Otherwise A has the lower index.
 CONTACT = _record(
     rank=np.int64,  # sorts contacts by age
+    clear_until=np.float64,  # m; the cores cannot meet before their two odometers add up to this
+    movers=_MOVERS,
+    radii=_REAL,  # of both shapes together
     shape_a=_INDEX,
     shape_b=_INDEX,
     body_a=_INDEX,
     body_b=_INDEX,
-    count=_COUNT,
-    kind=_INDEX,
-    face_normal=_VECTOR,  # in the frame of the shape that owns the face
-    face_point=_VECTOR,
-    points=(_CONTACT_POINT, 2),
-    impact_time=_REAL,
-    impacts=_COUNT,
-    impact_known=_FLAG,
+    count=_COUNT,  # of points; the shapes touch if there are any
+    impacts=_COUNT,  # in this step
+    linked=_FLAG,  # both bodies are movers
+    is_goal=_FLAG,  # they are the two goal bodies
     missed=_FLAG,  # a predicted impact did not happen
-    in_island=_FLAG,
+    line_on_b=_FLAG,  # unless both are circles, the points press on a line that one shape owns
+    line_normal=_VECTOR,  # outward, in the owner's frame
+    line_point=_VECTOR,
+    points=(_CONTACT_POINT, 2),
 )
-CIRCLES, FACE_OF_A, FACE_OF_B = range(3)  # kinds of contact
 
-_CONSTRAINT_POINT = _record(
-    arm_a=_VECTOR,
-    arm_b=_VECTOR,
+# A point of a constraint. A compliance is a speed per unit of impulse, and a mass is its inverse.
+_LEVER = _record(
+    arm=_VECTOR,  # from the mover's centre of mass
+    base_arm=_VECTOR,
     normal_impulse=_REAL,
     friction_impulse=_REAL,
+    normal_compliance=_REAL,
     normal_mass=_REAL,
+    joint_mass=_REAL,  # the normal mass while the other point holds too
     friction_mass=_REAL,
-    bounce=_REAL,  # the speed at which the point should leave
+    bounce=_REAL,  # the speed at which the point should open
 )
-_SYMMETRIC = _record(first=_REAL, mixed=_REAL, second=_REAL)  # a symmetric 2 x 2 matrix
 
-# A touching contact, while its island is being solved.
+# A touching contact, while it is being solved: see `constraints`.
 CONSTRAINT = _record(
     contact=_INDEX,
-    body_a=_INDEX,
-    body_b=_INDEX,
+    mover=_INDEX,
+    base=_INDEX,
     count=_COUNT,
+    linked=_FLAG,
     normal=_VECTOR,
-    points=(_CONSTRAINT_POINT, 2),
-    response=_SYMMETRIC,  # speeds at the two points per unit of impulse at each
-    inverse_response=_SYMMETRIC,
+    inverse_mass=_REAL,
+    inverse_inertia=_REAL,
+    base_inverse_mass=_REAL,
+    base_inverse_inertia=_REAL,
+    coupling=_REAL,  # the compliance from one point to the other
+    coupled_mass=_REAL,  # the same entry of the inverse matrix
+    levers=(_LEVER, 2),
 )
-
-# Up to three differences between a vertex of one shape and a vertex of another.
-_CORNER = _record(gap=_VECTOR, vertex_a=_COUNT, vertex_b=_COUNT)
-SIMPLEX = _record(corners=(_CORNER, 3), size=_REAL, count=_COUNT)
 
 # Dynamic bodies (movers) come first, with the player's balls last among them. Shapes are in the
 # order of the task file, balls last. An absent mover is asleep and has an empty box.
@@ -127,6 +132,7 @@ WORLD = _record(
     step=np.int32,
     streak=np.int32,  # consecutive steps, up to now, on which the goal bodies touched
     longest_streak=np.int32,
+    awake=_MOVERS,
     shortcuts=_FLAG,
     crowded=_FLAG,  # contacts were lost for lack of room
     subject=_INDEX,
@@ -139,7 +145,8 @@ WORLD = _record(
     constraint_count=_COUNT,
     island=(_INDEX, MAX_MOVERS),
     frontier=(_INDEX, MAX_MOVERS),
-    simplex=SIMPLEX,
+    moved_count=_COUNT,
+    moved=(_INDEX, MAX_SHAPES),  # shapes whose boxes changed, and so may have new neighbours
     bodies=(BODY, MAX_SHAPES),
     shapes=(SHAPE, MAX_SHAPES),
     boxes=(BOX, MAX_SHAPES),
@@ -155,6 +162,7 @@ SCENE_BYTES = WORLD.fields["trails"][1]  # type: ignore[index]
 CHECKPOINT = _record(
     step=np.int32,
     streak=np.int32,
+    awake=_MOVERS,
     solves_itself=_FLAG,  # in the first of a recording, which is then of no use
     contact_count=_COUNT,
     bodies=(BODY, MAX_MOVERS),

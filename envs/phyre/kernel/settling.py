@@ -3,6 +3,7 @@
 import numpy as np
 
 from envs.core.jit import compiled, inlined
+from envs.phyre.kernel.bitsets import holds
 from envs.phyre.kernel.broad_phase import overlap
 from envs.phyre.kernel.constants import (
     GRAVITY,
@@ -16,8 +17,9 @@ from envs.phyre.kernel.constants import (
     TIME_STEP,
     ZERO,
 )
-from envs.phyre.kernel.layout import FACE_OF_A, Checkpoint, World
-from envs.phyre.kernel.motion import frame_of, vertex_after
+from envs.phyre.kernel.layout import Checkpoint, World
+from envs.phyre.kernel.motion import frame_of
+from envs.phyre.kernel.shapes import vertex_after
 from envs.phyre.kernel.vectors import greater, lesser, squared, to_world
 
 
@@ -28,7 +30,7 @@ def nothing_meets(
     """Whether the present movers surely touch nothing new for so many steps."""
     for mover in range(world.mover_count):
         body = world.bodies[mover]
-        if not body.awake:
+        if not holds(world.awake, mover):
             for index in range(body.first_shape, body.end_shape):
                 world.ways[index] = world.boxes[index]
         elif not (_rolls_freely(world, mover, steps) or _stays_low(world, mover)):
@@ -44,7 +46,7 @@ def nothing_meets(
             if absent >> its_owner & 1:
                 if overlap(world.ways[index], recorded.trails_ahead[other]):
                     return False
-            elif world.bodies[owner].awake and overlap(world.ways[index], world.ways[other]):
+            elif holds(world.awake, owner) and overlap(world.ways[index], world.ways[other]):
                 return False
     return True
 
@@ -78,7 +80,7 @@ def _rolls_freely(world: World, mover: int, steps: int) -> bool:
     for index in range(world.contact_count):
         contact = world.contacts[index]
         if contact.count and mover in (contact.body_a, contact.body_b):
-            if support >= 0 or contact.kind != FACE_OF_A or contact.body_a < world.mover_count:
+            if support >= 0 or contact.linked or world.bodies[contact.body_a].round:
                 return False
             support = index
     if support < 0:

@@ -77,6 +77,11 @@ def unrotated(rotation: Vector, vector: Vector) -> Vector:
 
 
 @inlined
+def rotated(frame: Frame, vector: Vector) -> Vector:
+    return frame.rotation * vector
+
+
+@inlined
 def to_world(frame: Frame, point: Vector) -> Vector:
     return frame.rotation * point + frame.origin
 
@@ -84,6 +89,11 @@ def to_world(frame: Frame, point: Vector) -> Vector:
 @inlined
 def to_local(frame: Frame, point: Vector) -> Vector:
     return unrotated(frame.rotation, point - frame.origin)
+
+
+@inlined
+def seen_from(viewer: Frame, frame: Frame) -> Frame:
+    return Frame(to_local(viewer, frame.origin), unrotated(viewer.rotation, frame.rotation))
 
 
 @inlined

@@ -43,7 +43,7 @@ def decide(
     absent = scene if len(recording) and not recording[0].solves_itself else 0
     for index in range(len(balls)):
         for mover in range(world.mover_count):
-            withdraw(world, world.bodies[mover])
+            withdraw(world, mover)
         begin(world, balls[index])
         admit(world, start, scene & ~absent)
         everyone = (1 << (world.mover_count - MAX_BALLS + balls.shape[1])) - 1
