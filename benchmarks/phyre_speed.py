@@ -1,6 +1,7 @@
 """The fast engine's speed beside the official simulator's, in one run. Use a quiet machine.
 
-Both take turns on each task, so that a change in the machine's load hits them alike.
+Both take turns on each task, so that a change in the machine's load hits them alike. Calls on one
+thread are timed in CPU seconds.
 """
 
 import subprocess
@@ -28,10 +29,10 @@ simulator = phyre.initialize_simulator(sys.argv[2:], "ball")
 actions = simulator.build_discrete_action_space(int(sys.argv[1]), seed=42)
 for line in sys.stdin:
     index, need_images = map(int, line.split())
-    started = time.perf_counter()
+    started = time.process_time()
     for action in actions:
         simulator.simulate_action(index, action, need_images=need_images)
-    print((time.perf_counter() - started) / len(actions), flush=True)
+    print((time.process_time() - started) / len(actions), flush=True)
 """
 
 
@@ -49,10 +50,10 @@ class _Timer:
         return float(self.process.stdout.readline())
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def _seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def main(tasks_per_template: int = 2, single_actions: int = 100, batch: int = 2000) -> None:
@@ -69,7 +70,8 @@ def main(tasks_per_template: int = 2, single_actions: int = 100, batch: int = 20
             times["shim", images].append(shim(index, images))
         for threads in (True, False):
             work = partial(outcomes, task_id, actions, threads=1 + threads)
-            times["batch", threads].append(_seconds(work) / batch)
+            clock = time.perf_counter if threads else time.process_time
+            times["batch", threads].append(_seconds(work, clock) / batch)
     for timer in (official, shim):
         timer.process.communicate()
 

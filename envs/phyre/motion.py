@@ -29,6 +29,8 @@ class Rollout:
         velocities: (frame, body, 3), per second, of each body's centre of mass and its angle.
         contacts: Events, with the fields `step`, `body`, `other` and `began` (false where a touch
             ends). As `other`, -1 to -4 are the floor, left wall, ceiling and right wall.
+        contact_positions: (event, 2), the x and y of each event: the mean of the points at which
+            the two bodies touch after its step. Where a touch ends, it is the last such place.
     """
 
     task: Task
@@ -39,6 +41,7 @@ class Rollout:
     final_poses: np.ndarray
     velocities: np.ndarray | None = None
     contacts: np.ndarray | None = None
+    contact_positions: np.ndarray | None = None
 
     @property
     def status(self) -> Status:

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,13 @@ from envs.phyre.rules import MAX_STEPS, STEPS_PER_SECOND, Status
 from envs.phyre.task import Task
 from envs.phyre.task_files import read_task, task_from_dict
 
+if TYPE_CHECKING:
+    from envs.phyre.engines.fast import KernelEngine
+
 TaskSource = Task | str | os.PathLike[str] | Mapping[str, Any]
 
 _NO_BALLS = np.empty((1, 0, 3), np.float32)
+_MAX_FIXED_STEPS = 100_000
 _SOLUTIONS, _SEARCHED, _SEARCH_BATCH = 10, 10_000, 250  # actions
 
 
@@ -61,19 +65,41 @@ def rollout(
     action: ArrayLike,
     *,
     stride: int = STEPS_PER_SECOND,
+    steps: int | None = None,
     contacts: bool = True,
     engine: str = "fast",
 ) -> Rollout | None:
-    """An action's motion with a frame every `stride` steps (0 for none), or None if it is invalid."""
+    """An action's motion, or None if the action is invalid.
+
+    Args:
+        task_id: An official id, a `Task`, a task file, or a dict in that file's form.
+        action: Three numbers in [0, 1] for each ball, or `NO_BALL`.
+        stride: Steps between frames, at 60 a second. 0 keeps no frames.
+        steps: Run exactly this many steps, up to 100,000, even if the task is solved sooner. The
+            status then describes those steps. By default the run ends as the benchmark's does:
+            when the task is solved, or after 1,000 steps.
+        contacts: Whether to list when and where bodies begin and cease to touch.
+        engine: `fast`, `plain` or `official`. The last cannot run a fixed number of steps.
+    """
     check_integer("stride", stride, 0, 10**9)
+    if steps is not None:
+        check_integer("steps", steps, 1, _MAX_FIXED_STEPS)
+        if engine == "official":
+            raise UserError(
+                "The official engine stops once a task is solved, so it cannot take `steps`. "
+                "Leave that out, or use the fast engine."
+            )
     task, batch = load_task(task_id), as_batch([action])
     balls, in_scene = to_balls(batch)
     if not in_scene[0]:
         if not is_no_ball(batch)[0]:
             return None
         balls = _NO_BALLS
-    return get_engine(engine).rollout(
-        task, balls[0], steps=MAX_STEPS, stride=int(stride), contacts=contacts
+    simulator, stride = get_engine(engine), int(stride)
+    if steps is None:
+        return simulator.rollout(task, balls[0], steps=MAX_STEPS, stride=stride, contacts=contacts)
+    return cast("KernelEngine", simulator).rollout(
+        task, balls[0], steps=int(steps), stride=stride, contacts=contacts, endless=True
     )
 
 

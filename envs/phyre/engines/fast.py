@@ -13,7 +13,15 @@ from envs.phyre.actions import have_room
 from envs.phyre.engines import MAX_THREADS
 from envs.phyre.geometry import CACHED_TASKS, obstacles_of
 from envs.phyre.kernel.assembly import assemble
-from envs.phyre.kernel.layout import CHECKPOINT, MAX_CONTACTS, SCENE_BYTES, WORLD
+from envs.phyre.kernel.layout import (
+    CHECKPOINT,
+    EVENT,
+    MAX_CONTACTS,
+    MAX_MOVERS,
+    SCENE_BYTES,
+    TOUCH,
+    WORLD,
+)
 from envs.phyre.kernel.tracing import trace
 from envs.phyre.kernel.verdicts import RECORDING_LENGTH, decide
 from envs.phyre.motion import CONTACT_EVENT, Rollout
@@ -26,7 +34,8 @@ PHYSICS_VERSION = "5bd743887d05"
 
 _WORTH_RECORDING = 8  # actions that repay one run of the scene without a ball
 _CHUNK = 32  # actions that a thread takes at a time; their costs differ a hundredfold
-_NO_TOUCHING = np.zeros((0, 0, 0), np.bool_)
+_NO_TOUCHES = np.zeros((0, 0), TOUCH)
+_USUAL_EVENTS = 4096  # a rollout with more is run a second time
 
 
 class _Workspace(threading.local):
@@ -36,6 +45,8 @@ class _Workspace(threading.local):
         self.bytes = np.zeros(WORLD.itemsize, np.uint8)
         self.worlds = self.bytes.view(WORLD)
         self.shortcuts, self.crowded = self.worlds["shortcuts"], self.worlds["crowded"]
+        self.endless = self.worlds["endless"]
+        self.events = np.zeros(_USUAL_EVENTS, EVENT)
         self.checkpoints = np.zeros(2, CHECKPOINT)
         self.recording = np.zeros(RECORDING_LENGTH, CHECKPOINT)
         self.recorded: Task | None = None
@@ -61,27 +72,42 @@ class KernelEngine:
         return statuses
 
     def rollout(
-        self, task: Task, balls: np.ndarray, *, steps: int, stride: int, contacts: bool
+        self,
+        task: Task,
+        balls: np.ndarray,
+        *,
+        steps: int,
+        stride: int,
+        contacts: bool,
+        endless: bool = False,
     ) -> Rollout | None:
+        """If `endless`, it runs all its steps even if they solve the task sooner."""
         if not have_room(obstacles_of(task), balls[None])[0]:
             return None
-        worlds, slots = self._load(task), _assembled(task)[1]
+        slots, events = _assembled(task)[1], _workspace.events
         shown = slots[WALL_COUNT : len(slots) - MAX_BALLS + len(balls)]
         states = np.empty((steps // stride + 2 if stride else 1, len(shown), 6), np.float32)
-        touching = _NO_TOUCHING
-        if contacts:
-            touching = np.zeros((steps + 1, worlds["mover_count"][0], len(slots)), np.bool_)
-        frames, steps, longest_touch = trace(worlds, balls, steps, stride, shown, states, touching)
+        while True:
+            worlds = self._load(task)
+            _workspace.endless[0] = endless
+            touches = np.zeros((MAX_MOVERS, len(slots)), TOUCH) if contacts else _NO_TOUCHES
+            steps_run, longest_touch, frames, event_count = trace(
+                worlds, balls, steps, stride, shown, states, touches, events
+            )
+            if event_count <= len(events):
+                break
+            events = np.zeros(event_count, EVENT)
         _check_crowding(task)
         return Rollout(
             task,
             balls,
-            steps,
+            steps_run,
             longest_touch,
             poses=states[:frames, :, :3],
             final_poses=states[frames, :, :3],
             velocities=states[:frames, :, 3:],
-            contacts=_events(touching[: steps + 1], slots) if contacts else None,
+            contacts=_named(events[:event_count], slots) if contacts else None,
+            contact_positions=_positions(events[:event_count]) if contacts else None,
         )
 
     def _solved(self, task: Task, balls: np.ndarray, threads: int) -> np.ndarray:
@@ -152,11 +178,15 @@ def _check_crowding(task: Task) -> None:
         )
 
 
-def _events(touching: np.ndarray, slots: np.ndarray) -> np.ndarray:
+def _named(events: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """The kernel's events, with bodies numbered as in the task."""
     listed = np.argsort(slots)
     names = np.where(listed < WALL_COUNT, -1 - listed, listed - WALL_COUNT)
-    before, movers, others = np.nonzero(touching[1:] != touching[:-1])
-    events = np.empty(len(before), CONTACT_EVENT)
-    events["step"], events["body"], events["other"] = before + 1, names[movers], names[others]
-    events["began"] = touching[before + 1, movers, others]
-    return events
+    named = np.empty(len(events), CONTACT_EVENT)
+    named["step"], named["began"] = events["step"], events["began"]
+    named["body"], named["other"] = names[events["mover"]], names[events["other"]]
+    return named
+
+
+def _positions(events: np.ndarray) -> np.ndarray:
+    return events["position"].copy().view(np.float32).reshape(-1, 2)

@@ -1,6 +1,7 @@
-"""Saves a world, and brings chosen movers back from a saved one. Sets of movers are bit masks."""
+"""Saves a world, and brings chosen movers back from a saved one."""
 
 from envs.core.jit import compiled
+from envs.phyre.kernel.bitsets import holds
 from envs.phyre.kernel.broad_phase import make_room, overlap
 from envs.phyre.kernel.layout import Checkpoint, World
 
@@ -10,7 +11,7 @@ def save(world: World, checkpoint: Checkpoint, movers: int) -> None:
     """Also starts the movers' trails afresh."""
     checkpoint.step, checkpoint.streak, checkpoint.awake = world.step, world.streak, world.awake
     for mover in range(world.mover_count):
-        if movers >> mover & 1:
+        if holds(movers, mover):
             body = checkpoint.bodies[mover] = world.bodies[mover]
             for index in range(body.first_shape, body.end_shape):
                 checkpoint.boxes[index] = world.trails[index] = world.boxes[index]
@@ -23,7 +24,7 @@ def save(world: World, checkpoint: Checkpoint, movers: int) -> None:
 def admit(world: World, checkpoint: Checkpoint, movers: int) -> None:
     """Adds the movers as they were, with their contacts. They must have none with other movers."""
     for mover in range(world.mover_count):
-        if movers >> mover & 1:
+        if holds(movers, mover):
             body = world.bodies[mover] = checkpoint.bodies[mover]
             for index in range(body.first_shape, body.end_shape):
                 world.boxes[index] = world.trails[index] = checkpoint.boxes[index]
@@ -32,7 +33,7 @@ def admit(world: World, checkpoint: Checkpoint, movers: int) -> None:
         contact = checkpoint.contacts[index]
         if movers & contact.movers:
             world.contacts[make_room(world, contact.rank)] = contact
-    if movers >> world.subject & 1:
+    if holds(movers, world.subject):
         world.streak = checkpoint.streak
     world.step = checkpoint.step
 
@@ -42,10 +43,10 @@ def crossed_trails(world: World, present: int, checkpoint: Checkpoint, absent: i
     """The absent movers whose recorded trails overlap the trail of a present one."""
     crossed = 0
     for mover in range(world.mover_count):
-        if not present >> mover & 1:
+        if not holds(present, mover):
             continue
         for other in range(world.mover_count):
-            if not absent >> other & 1:
+            if not holds(absent, other):
                 continue
             body, recorded = world.bodies[mover], world.bodies[other]
             for own in range(body.first_shape, body.end_shape):

@@ -6,7 +6,7 @@ too. Functions take that as an argument, so that a static base compiles to half 
 
 from typing import NamedTuple
 
-from envs.core.jit import inlined
+from envs.core.jit import compiled, inlined
 from envs.phyre.kernel.constants import BOUNCE_SPEED, MAX_CONDITION, ONE, RESTITUTION, ZERO
 from envs.phyre.kernel.contacts import site_on_surfaces
 from envs.phyre.kernel.layout import Constraint, Lever, World
@@ -70,9 +70,9 @@ def struck(constraint: Constraint, motions: Motions, impulse: Impulse, linked: b
     return Motions(velocity, spin, base_velocity, base_spin)
 
 
-@inlined
-def prepare(world: World, constraint: Constraint, warm: bool) -> None:
-    """Fills in all that stays fixed during a solve. If `warm`, the impulses start as they last were."""
+@compiled
+def prepare(world: World, constraint: Constraint) -> None:
+    """Fills in all that stays fixed during a solve."""
     contact = world.contacts[constraint.contact]
     flipped = not world.bodies[contact.body_b].dynamic
     constraint.base = contact.body_b if flipped else contact.body_a
@@ -83,7 +83,7 @@ def prepare(world: World, constraint: Constraint, warm: bool) -> None:
     constraint.inverse_inertia = mover.inverse_inertia
     constraint.base_inverse_inertia = base.inverse_inertia
     for slot in range(contact.count):
-        lever, point = constraint.levers[slot], contact.points[slot]
+        lever = constraint.levers[slot]
         site = site_on_surfaces(world, contact, slot)
         normal = constraint.normal = -site.normal if flipped else site.normal
         lever.arm, lever.base_arm = site.position - mover.center, site.position - base.center
@@ -92,8 +92,7 @@ def prepare(world: World, constraint: Constraint, warm: bool) -> None:
         lever.friction_mass = ONE / _compliance(constraint, lever, lever, right_of(normal))
         speed = speed_at(lever, normal, motions_of(world, constraint), True)
         lever.bounce = -RESTITUTION * speed if speed < -BOUNCE_SPEED else ZERO
-        lever.normal_impulse = point.normal_impulse if warm else ZERO
-        lever.friction_impulse = point.friction_impulse if warm else ZERO
+        lever.normal_impulse = lever.friction_impulse = ZERO
     if contact.count == 2:
         _couple(constraint)
 

@@ -22,7 +22,7 @@ from envs.phyre.kernel.layout import Body, Contact, World
 from envs.phyre.kernel.motion import log_sweep, place, start_sweep, travel, wake
 from envs.phyre.kernel.overlaps import separate
 from envs.phyre.kernel.vectors import scaled
-from envs.phyre.kernel.velocities import solve_velocities
+from envs.phyre.kernel.velocities import solve_impact
 
 
 @inlined
@@ -109,7 +109,7 @@ def _rebound(world: World, body: Body, time: float) -> None:
     start_sweep(body)
     body.start_time = time
     body.impacts += 1
-    solve_velocities(world, True, False)
+    solve_impact(world)
     travel(body, (ONE - time) * TIME_STEP)
     log_sweep(body)
     follow(world, body)

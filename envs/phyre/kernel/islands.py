@@ -18,7 +18,7 @@ from envs.phyre.kernel.layout import Body, World
 from envs.phyre.kernel.motion import log_sweep, place, start_sweep, travel
 from envs.phyre.kernel.overlaps import separate
 from envs.phyre.kernel.vectors import null, squared
-from envs.phyre.kernel.velocities import solve_velocities
+from envs.phyre.kernel.velocities import solve_step
 
 
 @inlined
@@ -71,7 +71,7 @@ def _move(world: World) -> bool:
     for index in range(size):
         _start_falling(world.bodies[world.island[index]])
     if touching:
-        solve_velocities(world, size == 1, True)
+        solve_step(world)
     for index in range(size):
         travel(world.bodies[world.island[index]], TIME_STEP)
     at_rest = separate(world, STEP_STIFFNESS, STEP_OVERLAP) if touching else True

@@ -134,6 +134,7 @@ WORLD = _record(
     longest_streak=np.int32,
     awake=_MOVERS,
     shortcuts=_FLAG,
+    endless=_FLAG,  # it runs on after the task is solved
     crowded=_FLAG,  # contacts were lost for lack of room
     subject=_INDEX,
     target=_INDEX,
@@ -157,6 +158,12 @@ WORLD = _record(
     constraints=(CONSTRAINT, MAX_CONTACTS),
 )
 SCENE_BYTES = WORLD.fields["trails"][1]  # type: ignore[index]
+
+# When and where two bodies last touched, and whether their latest event says that they still do.
+TOUCH = _record(step=np.int32, position_sum=_VECTOR, points=_REAL, noted=_FLAG)
+
+# Two bodies began or ceased to touch.
+EVENT = _record(step=np.int32, position=_VECTOR, mover=_INDEX, other=_INDEX, began=_FLAG)
 
 # The part of a world that changes.
 CHECKPOINT = _record(

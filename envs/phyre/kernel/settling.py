@@ -37,13 +37,13 @@ def nothing_meets(
             return False
     for index in range(world.shape_count):
         owner = world.shapes[index].body
-        if owner >= world.mover_count or not present >> owner & 1:
+        if owner >= world.mover_count or not holds(present, owner):
             continue
         for other in range(world.shape_count):
             its_owner = world.shapes[other].body
             if its_owner >= world.mover_count or its_owner == owner:
                 continue
-            if absent >> its_owner & 1:
+            if holds(absent, its_owner):
                 if overlap(world.ways[index], recorded.trails_ahead[other]):
                     return False
             elif holds(world.awake, owner) and overlap(world.ways[index], world.ways[other]):

@@ -16,13 +16,18 @@ def advance(world: World, until: int) -> None:
     """Runs up to a step, or until the task is solved."""
     if world.step == 0:
         find_first_pairs(world)
-    while world.step < until and world.streak < STEPS_TO_SOLVE:
+    while world.step < until and not has_ended(world):
         world.step += 1
         if world.awake or not world.shortcuts:
             _step(world)
         else:
             world.streak += world.streak > 0
         world.longest_streak = max(world.longest_streak, world.streak)
+
+
+@inlined
+def has_ended(world: World) -> bool:
+    return bool(world.streak >= STEPS_TO_SOLVE and not world.endless)
 
 
 @inlined

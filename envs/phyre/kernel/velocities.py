@@ -20,26 +20,35 @@ _Outcome = tuple[Motions, bool]
 
 
 @compiled
-def solve_velocities(world: World, alone: bool, warm: bool) -> None:
-    """`alone` says that the list has one mover. If `warm`, impulses carry over from step to step."""
+def solve_step(world: World) -> None:
+    """Solves the listed island. Its impulses start from those of the last step, and are kept."""
     count = world.constraint_count
     for index in range(count):
-        prepare(world, world.constraints[index], warm)
-    for index in range(count if warm else 0):
+        prepare(world, world.constraints[index])
+    for index in range(count):
         _repeat_impulses(world, world.constraints[index])
-    if alone:
+    if world.island_size == 1:
         _solve_one_mover(world)
     else:
         _solve_pile(world)
-    for index in range(count if warm else 0):
+    for index in range(count):
         _keep_impulses(world, world.constraints[index])
+
+
+@inlined
+def solve_impact(world: World) -> None:
+    """Solves one mover against static bodies. The impulses start from zero, and are not kept."""
+    for index in range(world.constraint_count):
+        prepare(world, world.constraints[index])
+    _solve_one_mover(world)
 
 
 @inlined
 def _repeat_impulses(world: World, constraint: Constraint) -> None:
     motions, normal = motions_of(world, constraint), constraint.normal
     for slot in range(constraint.count):
-        lever = constraint.levers[slot]
+        point, lever = world.contacts[constraint.contact].points[slot], constraint.levers[slot]
+        lever.normal_impulse, lever.friction_impulse = point.normal_impulse, point.friction_impulse
         friction = scaled(lever.friction_impulse, right_of(normal))
         impulse = impulse_at(lever, scaled(lever.normal_impulse, normal) + friction)
         motions = struck(constraint, motions, impulse, constraint.linked)
@@ -53,7 +62,7 @@ def _keep_impulses(world: World, constraint: Constraint) -> None:
         point.normal_impulse, point.friction_impulse = lever.normal_impulse, lever.friction_impulse
 
 
-@inlined
+@compiled
 def _solve_one_mover(world: World) -> None:
     motions = motions_of(world, world.constraints[0])
     for _ in range(VELOCITY_ITERATIONS):
@@ -104,9 +113,10 @@ def _resist_slip(constraint: Constraint, lever: Lever, motions: Motions, linked:
     tangent, grip = right_of(constraint.normal), FRICTION * lever.normal_impulse
     slip = speed_at(lever, tangent, motions, linked)
     total = clamped(lever.friction_impulse - lever.friction_mass * slip, -grip, grip)
+    if total == lever.friction_impulse:
+        return motions, False  # a branch, so that the processor need not wait for the velocities
     change, lever.friction_impulse = total - lever.friction_impulse, total
-    impulse = impulse_at(lever, scaled(change, tangent))
-    return struck(constraint, motions, impulse, linked), change != ZERO
+    return struck(constraint, motions, impulse_at(lever, scaled(change, tangent)), linked), True
 
 
 @inlined
@@ -114,8 +124,9 @@ def _support_point(constraint: Constraint, motions: Motions, linked: bool) -> _O
     lever = constraint.levers[0]
     excess = speed_at(lever, constraint.normal, motions, linked) - lever.bounce
     total = greater(lever.normal_impulse - lever.normal_mass * excess, ZERO)
-    impulse, changed = _press(constraint, lever, total)
-    return struck(constraint, motions, impulse, linked), changed
+    if total == lever.normal_impulse:
+        return motions, False
+    return struck(constraint, motions, _press(constraint, lever, total), linked), True
 
 
 @inlined
@@ -127,19 +138,20 @@ def _support_edge(constraint: Constraint, motions: Motions, linked: bool) -> _Ou
         _unloaded_speed(constraint, first, second, motions, linked),
         _unloaded_speed(constraint, second, first, motions, linked),
     )
-    one, changed = _press(constraint, first, on_first)
-    other, also_changed = _press(constraint, second, on_second)
+    if (on_first == first.normal_impulse) & (on_second == second.normal_impulse):
+        return motions, False
+    one, other = _press(constraint, first, on_first), _press(constraint, second, on_second)
     both = Impulse(
         one.linear + other.linear, one.moment + other.moment, one.base_moment + other.base_moment
     )
-    return struck(constraint, motions, both, linked), changed | also_changed
+    return struck(constraint, motions, both, linked), True
 
 
 @inlined
-def _press(constraint: Constraint, lever: Lever, total: float) -> tuple[Impulse, bool]:
-    """Sets a point's normal impulse. Returns what that adds, and whether it is anything."""
+def _press(constraint: Constraint, lever: Lever, total: float) -> Impulse:
+    """Sets a point's normal impulse. Returns what that adds."""
     change, lever.normal_impulse = total - lever.normal_impulse, total
-    return impulse_at(lever, scaled(change, constraint.normal)), change != ZERO
+    return impulse_at(lever, scaled(change, constraint.normal))
 
 
 @inlined

@@ -10,6 +10,7 @@ import numpy as np
 from envs.core.jit import inlined
 from envs.phyre.kernel import entry_point
 from envs.phyre.kernel.assembly import begin, withdraw
+from envs.phyre.kernel.bitsets import holds
 from envs.phyre.kernel.broad_phase import cover, note_neighbours
 from envs.phyre.kernel.checkpoints import admit, crossed_trails, save
 from envs.phyre.kernel.layout import Checkpoint, World
@@ -78,7 +79,7 @@ def _solves(
 ) -> bool:
     while world.step < MAX_STEPS and world.streak < STEPS_TO_SOLVE:
         recorded = recording[world.step // _STRETCH] if absent else latest
-        streak = recorded.streak if absent >> world.subject & 1 else world.streak
+        streak = recorded.streak if holds(absent, world.subject) else world.streak
         spare = MAX_STEPS - world.step - (STEPS_TO_SOLVE - streak)
         if world.shortcuts and spare < 0:
             return False
@@ -108,6 +109,6 @@ def _with_neighbours(world: World, recorded: Checkpoint, movers: int) -> int:
     while movers != before:
         before = movers
         for mover in range(world.mover_count):
-            if movers >> mover & 1:
+            if holds(movers, mover):
                 movers |= recorded.bodies[mover].neighbours
     return movers

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from envs import UserError
 from envs.phyre import NO_BALL, Body, Task, outcomes, rollout, standard_actions
 from envs.phyre.actions import are_valid, from_pixels, to_pixels
+from envs.phyre.engines import fast
 from envs.phyre.geometry import geometry_of, obstacles_of
 from envs.phyre.raster import rasterize
 from envs.phyre.scoring import auccess
@@ -102,3 +103,41 @@ def test_walls_have_negative_numbers_and_a_rollout_may_have_no_frames():
 def test_auccess_is_the_weighted_area_under_the_success_curve(solved_at):
     weights = np.diff(np.log(np.arange(1, 102)))
     assert auccess(solved_at) == pytest.approx(weights[solved_at - 1 :].sum() / weights.sum())
+
+
+def test_a_fixed_number_of_steps_runs_past_the_solution_and_the_limit(shelf, knock):
+    usual, long, short = (rollout(shelf, knock, stride=10, steps=n) for n in (None, 1500, 25))
+    assert (long.steps, len(long.poses), long.status) == (1500, 150, 1)
+    assert (short.steps, len(short.poses), short.status) == (25, 3, -1)
+    assert usual.steps < 1000
+    assert long.longest_touch > usual.longest_touch
+    np.testing.assert_array_equal(long.poses[: len(usual.poses)], usual.poses)
+    assert rollout(shelf, knock).steps == usual.steps
+    assert outcomes(shelf, [knock])[0] == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"steps": 0}, {"steps": 2.5}, {"steps": 10**6}, {"steps": 9, "engine": "official"}]
+)
+def test_impossible_steps_are_refused(shelf, knock, options):
+    with pytest.raises(UserError, match="steps"):
+        rollout(shelf, knock, **options)
+
+
+def test_contacts_are_where_the_bodies_meet():
+    ball, crate = Body(50, 12, True, radius=5), Body.box(200, 47, 20, 10, dynamic=True)
+    motion = rollout(Task("land", [ball, crate, Body.box(205, 20, 20, 40)], (0, 1)), NO_BALL)
+    for body, place in enumerate([(50, 0), (202.5, 40)]):
+        own = motion.contact_positions[motion.contacts["body"] == body]
+        assert len(own)
+        np.testing.assert_allclose(own, [place] * len(own), atol=0.3)
+    assert rollout("00000:000", NO_BALL, contacts=False).contact_positions is None
+
+
+def test_no_contact_is_lost_when_there_are_many(shelf, knock, monkeypatch):
+    whole = rollout(shelf, knock)
+    monkeypatch.setattr(fast._workspace, "events", fast._workspace.events[:2])
+    cramped = rollout(shelf, knock)
+    assert len(whole.contacts) > 2
+    np.testing.assert_array_equal(cramped.contacts, whole.contacts)
+    np.testing.assert_array_equal(cramped.contact_positions, whole.contact_positions)
