@@ -17,7 +17,11 @@ CACHED_TASKS = 4096  # more than a whole tier
 
 
 class Geometry:
-    """The shapes of some bodies, in order."""
+    """The shapes of some bodies, in order.
+
+    `outlines` are those that PHYRE paints, for which it rounds each angle to float32. Observations and
+    the validity of actions come from `exact_outlines`, which differ by about 1e-5 pixels at most.
+    """
 
     def __init__(self, bodies: Sequence[Body], colors: Sequence[Color]) -> None:
         self.owners = np.repeat(np.arange(len(bodies)), [body.shape_count for body in bodies])
@@ -30,11 +34,16 @@ class Geometry:
             for polygon in body.polygons or [[(0.0, 0.0)]]
         ]
         self._corners = np.array(corners).reshape(-1, MAX_VERTICES)
-        self.outlines = self.posed(self.poses)
+        self.outlines, self.exact_outlines = self.posed(self.poses), self._posed(self.poses)
 
     def posed(self, poses: np.ndarray) -> np.ndarray:
         """Outlines (..., shape, 9) for the bodies at poses (..., body, 3) of x, y and angle."""
-        own = poses[..., self.owners, :].astype(np.float64)
+        rounded = poses.astype(np.float64)
+        rounded[..., 2] = poses[..., 2].astype(np.float32)
+        return self._posed(rounded)
+
+    def _posed(self, poses: np.ndarray) -> np.ndarray:
+        own = poses[..., self.owners, :]
         origins = own[..., 0:1] + 1j * own[..., 1:2]
         outlines = np.empty((*own.shape[:-1], OUTLINE_SIZE))
         corners = np.exp(1j * own[..., 2:3]) * self._corners + origins
@@ -54,7 +63,7 @@ def geometry_of(task: Task) -> Geometry:
 @functools.lru_cache(CACHED_TASKS)
 def obstacles_of(task: Task) -> np.ndarray:
     """The outlines that a new ball must not overlap."""
-    return np.concatenate([geometry_of(task).outlines, WALL_OUTLINES])
+    return np.concatenate([geometry_of(task).exact_outlines, WALL_OUTLINES])
 
 
 def circle_outlines(centers: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ def encode_objects(task: Task, rows: int) -> np.ndarray:
     geometry = geometry_of(task)
     same_body = np.diff(geometry.owners, prepend=-1) == 0
     roles = geometry.colors[:, None] == _ROLES
-    shapes = np.column_stack([geometry.outlines / SCENE_SIZE, roles, same_body])
+    shapes = np.column_stack([geometry.exact_outlines / SCENE_SIZE, roles, same_body])
     objects = np.zeros((rows, shapes.shape[1]), np.float32)
     objects[: len(shapes)] = shapes
     return objects
@@ -56,7 +56,7 @@ def decode_objects(objects: np.ndarray) -> Scene:
 
 def scene_of(task: Task) -> Scene:
     geometry = geometry_of(task)
-    return Scene(geometry.outlines, geometry.colors, geometry.owners)
+    return Scene(geometry.exact_outlines, geometry.colors, geometry.owners)
 
 
 def body_boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,6 +12,8 @@ PALETTE = np.frombuffer(
     bytes.fromhex("ffffff f34f46 6bcebb 1877f2 4b4aa4 b9cad2 000000"), np.uint8
 ).reshape(-1, 3)
 
+_LEVEL = 1e-4  # pixels; an edge that rises by less lies along its row
+
 _Window = tuple[int, int, int, int]  # first column, first row, end column, end row
 
 _entry_point = cached_under(source_hash(Path(__file__), Path(__file__).with_name("rules.py")))
@@ -96,25 +98,32 @@ def _fill(row: np.ndarray, first: int, end: int, code: int) -> None:
 @inlined
 def _circle_span(outline: np.ndarray, row: int) -> tuple[float, float]:
     """A circle covers the pixels whose centres are within it."""
-    x, y, radius = outline[0], outline[1], outline[-1]
+    x, y, radius = _single(outline[0]), _single(outline[1]), outline[-1]
     room = radius * radius - (row + 0.5 - y) ** 2
     if room < 0:
         return 0.0, 0.0
-    return np.ceil(x - math.sqrt(room) - 0.5), np.floor(x + math.sqrt(room) - 0.5) + 1
+    first, end = np.ceil(x - math.sqrt(room) - 0.5), np.floor(x + math.sqrt(room) - 0.5) + 1
+    # The original leaves out a row's only pixel if that lies to the right of the circle's centre.
+    return (0.0, 0.0) if end == first + 1 and first + 0.5 > x else (first, end)
 
 
 @inlined
 def _polygon_span(outline: np.ndarray, row: int) -> tuple[float, float]:
-    """A polygon is measured at the middle of each row, and its bounds are rounded half to even."""
-    left, bottom, right, top, y = math.inf, math.inf, -math.inf, -math.inf, row + 0.5
+    """An edge bounds the rows between its rounded ends, and is measured at the middle of each."""
+    left, right, y = math.inf, -math.inf, row + 0.5
     for index in range(MAX_VERTICES):
         after = (index + 1) % MAX_VERTICES
         x0, y0 = outline[2 * index], outline[2 * index + 1]
         x1, y1 = outline[2 * after], outline[2 * after + 1]
-        bottom, top = min(bottom, y0), max(top, y0)
-        if y0 != y1 and (y0 - y) * (y1 - y) <= 0:
-            x = x0 + (y - y0) / (y1 - y0) * (x1 - x0)
-            left, right = min(left, x), max(right, x)
-    if not np.rint(bottom) <= row < np.rint(top):
-        return 0.0, 0.0
-    return np.rint(left), np.rint(right)
+        if (np.rint(_single(y0)) <= row) != (np.rint(_single(y1)) <= row):
+            first, last = min(x0, x1), max(x0, x1)
+            if abs(y1 - y0) > _LEVEL:
+                first = last = min(max(x0 + (y - y0) / (y1 - y0) * (x1 - x0), first), last)
+            left, right = min(left, first), max(right, last)
+    return np.rint(_single(left)), np.rint(_single(right))
+
+
+@inlined
+def _single(value: float) -> float:
+    """Rounded to float32, as in the original. That decides pixels whose centres lie on an edge."""
+    return float(np.float64(np.float32(value)))

@@ -1,0 +1,42 @@
+"""Compares the initial raster of every task in a fold with the official package's, pixel by pixel."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tyro
+
+import phyre
+from envs.phyre.data import catalog
+from envs.phyre.engines.official_setup import official_python
+
+_OFFICIAL = """
+import sys, numpy, phyre
+scenes = phyre.initialize_simulator(sys.argv[2:], "ball").initial_scenes
+numpy.save(sys.argv[1], scenes.astype("uint8"))
+"""
+
+
+def differing_pixels(task_ids: list[str]) -> list[int]:
+    """For each task, how many pixels of `initial_scenes` differ between the two packages."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "scenes.npy")
+        subprocess.run([official_python(), "-I", "-c", _OFFICIAL, path, *task_ids], check=True)
+        official = np.load(path)
+    return [
+        int((phyre.initialize_simulator([task_id], "ball").initial_scenes[0] != scene).sum())
+        for task_id, scene in zip(task_ids, official, strict=True)
+    ]
+
+
+def main(step: int = 1) -> None:
+    """Compares every `step`th task."""
+    print("| Tier | Tasks | Rasters that differ | Pixels that differ |\n|---|---|---|---|")
+    for tier in catalog.TIERS:
+        counts = differing_pixels(list(catalog.task_ids(tier)[::step]))
+        print(f"| {tier} | {len(counts):,} | {np.count_nonzero(counts)} | {sum(counts)} |")
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
