@@ -1,15 +1,21 @@
-"""The official object features: 14 numbers for each body of a known kind, the player's balls last.
+"""The official object features: 14 numbers for each body, the player's balls last.
 
 They are x / 256, y / 256, angle / 2π, diameter / 256, the kind (4, one-hot) and the colour (6, one-hot).
 A jar is located by its centroid. Its kind and diameter stand for a body of standard proportions.
+A body with a diameter and no kind is left out, as in the original. One with neither is measured.
 """
 
 import cmath
 import functools
+import itertools
 import math
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from envs.phyre import shapes
 from envs.phyre.geometry import CACHED_TASKS, Geometry
 from envs.phyre.raster import rasterize
 from envs.phyre.rules import SCENE_SIZE, Color
@@ -20,23 +26,26 @@ DIAMETER = 3
 KIND_COLUMNS = slice(4, 4 + len(KINDS))
 COLOR_COLUMNS = slice(KIND_COLUMNS.stop, FEATURE_SIZE)
 
-_BAR_THICKNESS = SCENE_SIZE / 50
-_STICKS_ANGLE = math.radians(77.5)
-_JAR_MOUTH, _JAR_BASE = 5 / 6, 2 / 3  # widths, as shares of its height
-_JAR_WITH_BAR_THICKNESS = (
-    0.3 * SCENE_SIZE
-)  # its height; thickness goes with the logarithm of height
+
+class _Label(NamedTuple):
+    """The object that stands for a body, and its place and angle in the body's frame."""
+
+    kind: str | None
+    diameter: float
+    center: complex = 0j
+    angle: float = 0.0
 
 
 def object_features(task: Task, poses: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """(frame, object, 14) for poses (frame, body, 3), which end with balls of these radii."""
-    shown, labels, lifts = _labels(task, tuple(radii.tolist()))
+    shown, labels, centers, turns = _labels(task, tuple(radii.tolist()))
     x, y, angle = np.moveaxis(poses[:, shown].astype(np.float64), -1, 0)
+    offsets = centers * np.exp(1j * angle)
     features = np.empty((len(poses), *labels.shape), np.float32)
     features[:] = labels
-    features[..., 0] = (x - lifts * np.sin(angle)) / SCENE_SIZE
-    features[..., 1] = (y + lifts * np.cos(angle)) / SCENE_SIZE
-    features[..., 2] = angle / math.tau % 1
+    features[..., 0] = (x + offsets.real) / SCENE_SIZE
+    features[..., 1] = (y + offsets.imag) / SCENE_SIZE
+    features[..., 2] = (angle + turns) / math.tau % 1
     return features
 
 
@@ -53,9 +62,7 @@ def features_to_raster(features: np.ndarray) -> np.ndarray:
             radius = diameter / 2 if color == Color.RED else int(diameter / 2 - 0.5) + 0.5
             body = Body(0, 0, radius=radius)
         else:
-            body = Body(
-                0, 0, polygons=[[(z.real, z.imag) for z in p] for p in _polygons(kind, diameter)]
-            )
+            body = Body(0, 0, polygons=_polygons(kind, diameter))
         painted.append((color, body, (origin.real, origin.imag, angle)))
     if not painted:
         return np.zeros((SCENE_SIZE, SCENE_SIZE), np.uint8)
@@ -67,51 +74,51 @@ def features_to_raster(features: np.ndarray) -> np.ndarray:
 
 
 @functools.lru_cache(CACHED_TASKS)
-def _labels(task: Task, radii: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which bodies are shown, their features that never change, and their centroids' heights."""
-    kinds = [body.kind for body in task.bodies] + ["ball"] * len(radii)
-    diameters = [body.diameter for body in task.bodies] + [2 * radius for radius in radii]
+def _labels(task: Task, radii: tuple[float, ...]) -> tuple[np.ndarray, ...]:
+    """Which bodies are shown, their features that never change, and their centres and angles."""
+    every = [*map(_label, task.bodies), *(_Label("ball", 2 * radius) for radius in radii)]
     colors = task.colors + [Color.RED] * len(radii)
-    shown = [index for index, kind in enumerate(kinds) if kind]
+    shown = [index for index, label in enumerate(every) if label.kind]
+    if len(shown) < len(every):
+        warnings.warn(
+            "As in the official PHYRE, object features leave out the boxes and polygons of the task "
+            "creator, such as those of the Virtual Tools scenes. Images show them.",
+            stacklevel=1,
+        )
     labels = np.zeros((len(shown), FEATURE_SIZE), np.float32)
     for row, index in zip(labels, shown, strict=True):
-        row[DIAMETER] = diameters[index] / SCENE_SIZE
-        row[KIND_COLUMNS.start + KINDS.index(kinds[index])] = 1
+        row[DIAMETER] = every[index].diameter / SCENE_SIZE
+        row[KIND_COLUMNS.start + KINDS.index(every[index].kind)] = 1
         row[COLOR_COLUMNS.start + colors[index] - 1] = 1
-    return np.array(shown, int), labels, np.array([_lift(kinds[i], diameters[i]) for i in shown])
+    centers, turns = [every[i].center for i in shown], [every[i].angle for i in shown]
+    return np.array(shown, int), labels, np.array(centers), np.array(turns)
+
+
+def _label(body: Body) -> _Label:
+    if body.diameter:
+        return _Label(body.kind, body.diameter, 1j * _lift(body.kind, body.diameter))
+    if body.radius:
+        return _Label(body.kind or "ball", 2 * body.radius)
+    # A bar lies along the body's longest edge, and spans the box around the body.
+    kind, polygons = body.kind or "bar", [[complex(*point) for point in p] for p in body.polygons]
+    edges = [b - a for polygon in polygons for a, b in itertools.pairwise([*polygon, polygon[0]])]
+    angle = cmath.phase(max(edges, key=abs)) % math.pi if kind == "bar" else 0.0
+    corners = np.concatenate(polygons) / cmath.rect(1, angle)
+    low, high = (complex(end(corners.real), end(corners.imag)) for end in (min, max))
+    return _Label(kind, abs(high - low), (low + high) / 2 * cmath.rect(1, angle), angle)
 
 
 @functools.lru_cache(CACHED_TASKS)
 def _lift(kind: str | None, diameter: float) -> float:
-    if kind != "jar":
-        return 0.0
-    corners = np.array(_polygons(kind, diameter))
-    following = np.roll(corners, -1, axis=1)
-    areas = (corners.conj() * following).imag
-    return float((areas * (corners + following).imag).sum() / (3 * areas.sum()))
+    """The height of a standard body's centroid over its origin."""
+    return shapes.centroid(_polygons(kind, diameter))[0][1] if kind == "jar" else 0.0
 
 
-def _polygons(kind: str, diameter: float) -> list[list[complex]]:
+def _polygons(kind: str, diameter: float) -> Sequence[shapes.Polygon]:
     if kind == "jar":
-        return _jar(diameter / math.hypot(1, (_JAR_MOUTH + _JAR_BASE) / 2))
-    bar = _rectangle(math.sqrt(max(diameter**2 - _BAR_THICKNESS**2, 1)), _BAR_THICKNESS)
-    if kind == "bar":
-        return [bar]
-    return [
-        [cmath.rect(2 / 3, side * _STICKS_ANGLE) * corner for corner in bar] for side in (-1, 1)
-    ]
-
-
-def _jar(height: float) -> list[list[complex]]:
-    thickness = _BAR_THICKNESS * math.log(height, _JAR_WITH_BAR_THICKNESS)
-    foot = complex(height * _JAR_BASE, -thickness) / 2
-    lip = complex(height * _JAR_MOUTH / 2, foot.imag + height)
-    upward = (lip - foot) / abs(lip - foot)
-    right = [foot, lip, lip - thickness / upward.imag, foot + 1j * upward * thickness]
-    left = [-corner.conjugate() for corner in reversed(right)]
-    return [_rectangle(height * _JAR_BASE, thickness), left, right]
-
-
-def _rectangle(width: float, height: float) -> list[complex]:
-    corner = complex(width, height) / 2
-    return [corner, -corner.conjugate(), -corner, corner.conjugate()]
+        height = shapes.jar_height(diameter)
+        return shapes.jar(height, *shapes.jar_sizes(height))
+    length = math.sqrt(max(diameter**2 - shapes.BAR_THICKNESS**2, 1))
+    return (
+        [shapes.rectangle(length, shapes.BAR_THICKNESS)] if kind == "bar" else shapes.sticks(length)
+    )

@@ -1,4 +1,4 @@
-"""Tasks as JSON: `{"version": 1, "id": ..., "bodies": [...], "goal": [i, j]}`."""
+"""Tasks as JSON: `{"version": 1, "id": ..., "bodies": [...], "goal": [i, j], "solutions": [...]}`."""
 
 import dataclasses
 import json
@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from envs.core.errors import UserError, check_choice
-from envs.core.storage import user_path
-from envs.phyre.task import Body, Task
+from envs.core.storage import user_path, write_text
+from envs.phyre.task import Body, Task, warn_of_misplacements
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20
+MAX_FOLDER_FILES = 100_000
 _BODY_KEYS = [field.name for field in dataclasses.fields(Body)]
 
 
@@ -34,7 +35,7 @@ def read_task(path: str | os.PathLike[str]) -> Task:
 
 
 def task_from_dict(source: object, default_id: str = "custom") -> Task:
-    fields = _fields("task", source, ["version", "id", "bodies", "goal"])
+    fields = _fields("task", source, ["version", "id", "bodies", "goal", "solutions"])
     if (version := fields.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise UserError(
             f'"version" must be the number {FORMAT_VERSION}, not {version!r}. '
@@ -49,7 +50,36 @@ def task_from_dict(source: object, default_id: str = "custom") -> Task:
             bodies.append(_body(body))
         except UserError as error:
             raise UserError(f"Task {task_id!r}, body {index}: {error}") from None
-    return Task(task_id, bodies, fields.get("goal"))  # type: ignore[arg-type]
+    task = Task(task_id, bodies, fields.get("goal"), fields.get("solutions", ()))  # type: ignore[arg-type]
+    if not task.solutions:  # one that was generated has been checked
+        warn_of_misplacements(task)
+    return task
+
+
+def save_task(task: Task, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Writes a `.json` file that `load_task` reads back exactly, and any folders that it needs.
+
+    A file that is already there is replaced only with `overwrite`.
+    """
+    if not isinstance(task, Task):
+        raise UserError(
+            f"Pass a Task, not a {type(task).__name__}. For one from phyre.creator, call to_task()."
+        )
+    if (path := user_path(path)).suffix.lower() != ".json":
+        raise UserError(f"The name of a task file must end in .json, and {path} does not.")
+    if path.exists() and not overwrite:
+        raise UserError(f"{path} exists. Choose another name, or pass overwrite=True.")
+    fields = {"version": FORMAT_VERSION, "id": task.id, "goal": task.goal}
+    fields |= {"solutions": task.solutions} if task.solutions else {}
+    lines = [f"  {json.dumps(key)}: {json.dumps(value)}," for key, value in fields.items()]
+    bodies = ",\n".join(f"    {json.dumps(_set_fields(body))}" for body in task.bodies)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, "\n".join(["{", *lines, '  "bodies": [', bodies, "  ]", "}\n"]))
+
+
+def _set_fields(body: Body) -> dict[str, object]:
+    values = ((field, getattr(body, field.name)) for field in dataclasses.fields(Body))
+    return {field.name: value for field, value in values if repr(value) != repr(field.default)}
 
 
 def _number(text: str) -> float:

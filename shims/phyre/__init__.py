@@ -14,6 +14,7 @@ except ModuleNotFoundError as error:
 
 from phyre import (
     action_simulator,
+    creator,
     loader,
     metrics,
     objects_util,
@@ -54,6 +55,7 @@ __all__ = [
     "SimulationCache",
     "SimulationStatus",
     "action_simulator",
+    "creator",
     "eval_setup_to_action_tier",
     "featurized_objects_vector_to_raster",
     "get_default_100k_cache",

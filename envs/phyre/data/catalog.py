@@ -3,6 +3,7 @@
 import functools
 import zipfile
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import filelock
@@ -25,6 +26,12 @@ def task_ids(tier: str) -> tuple[str, ...]:
     """The sorted ids of one of TIERS."""
     tasks = _arrays()["tasks"]
     return tuple(tasks["id"][tasks["tier"] == tier].tolist())
+
+
+@functools.cache
+def templates() -> dict[str, tuple[str, ...]]:
+    """The sorted ids of each template's tasks."""
+    return {template: tuple(ids) for template, ids in groupby(_rows(), template_of)}
 
 
 def tier_of(task_id: str) -> str:
