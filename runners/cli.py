@@ -24,6 +24,7 @@ COMMANDS = {
     "report": "Compare runs",
     "list": "List the envs, the agents and the shipped checkpoints",
     "cache": "Build and list PHYRE's outcome tables",
+    "tasks": "Generate new PHYRE tasks",
     "official": "Set up the official PHYRE, to confirm results on it",
 }
 USER_ERROR, _BY_SIGNAL = 2, 128

@@ -1,11 +1,13 @@
 """PHYRE (Bakhtin et al. 2019): tasks, simulation and outcome tables. See `docs/phyre.md`."""
 
 from envs.phyre.actions import NO_BALL, standard_actions
+from envs.phyre.generation.generator import generate_tasks
 from envs.phyre.motion import Rollout
 from envs.phyre.rules import Status
 from envs.phyre.simulation import load_task, outcomes, rollout
 from envs.phyre.tables import OutcomeTable
 from envs.phyre.task import Body, Task
+from envs.phyre.task_files import save_task
 
 __all__ = [
     "NO_BALL",
@@ -14,8 +16,10 @@ __all__ = [
     "Rollout",
     "Status",
     "Task",
+    "generate_tasks",
     "load_task",
     "outcomes",
     "rollout",
+    "save_task",
     "standard_actions",
 ]

@@ -101,7 +101,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         self._max_attempts, self._max_invalid, self._paths = max_attempts, max_invalid, paths
 
         self._own = None if tasks is None else OwnTasks(tasks)
-        self._own_tasks = self._own.of(split) if self._own else {}
+        self._own_tasks = self._own.of(split, setup, fold) if self._own else {}
         self.task_ids: tuple[str, ...] = tuple(self._own_tasks) or getattr(
             load_fold(setup, fold), split
         )
@@ -195,13 +195,17 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
     def solutions(self, task_id: str) -> np.ndarray:
         """Up to ten solving actions, for a task of this env's split only.
 
-        They are those that PHYRE's authors published. For a task of your own, they are searched for.
+        They are those that PHYRE's authors published. For a task of your own, they are those that it
+        stores, or else they are searched for.
         """
         if task_id not in self.task_ids:
             raise UserError(f"Task {task_id!r} is not in this env's {self._split} split.")
         if catalog.is_official(task := self._find(task_id)):
             return catalog.published_solutions(task, self._balls)
-        return find_solutions(task, self._balls).copy()
+        stored = [action for action in task.solutions if len(action) == 3 * self._balls]
+        # The scene may have been edited since they were stored.
+        solving = np.array(stored)[outcomes(task, stored, threads=1) == Status.SOLVED]
+        return solving[:10] if len(solving) else find_solutions(task, self._balls).copy()
 
     def list_cases(self) -> list[ListedCase]:
         # Templates take turns, so that each round of cases has one task of each.

@@ -9,14 +9,15 @@ from typing import Any
 from envs.benchmark import MissingSplit
 from envs.core.errors import UserError, check_choice
 from envs.core.storage import user_path
-from envs.phyre.data.folds import SPLITS
+from envs.phyre.data import catalog
+from envs.phyre.data.folds import SPLITS, load_fold
 from envs.phyre.simulation import TaskSource, load_task
 from envs.phyre.task import Task
+from envs.phyre.task_files import MAX_FOLDER_FILES
 
 Tasks = TaskSource | Sequence[TaskSource]
 
 _DISJOINT = ("train", "dev", "test")
-_MAX_FILES = 100_000  # in a folder
 
 
 class OwnTasks:
@@ -32,14 +33,23 @@ class OwnTasks:
             self.all = {key: task for own in self._splits.values() for key, task in own.items()}
         else:
             self.all = _by_id(tasks, "tasks")
+        self._templates = [source for source in _listed(tasks) if _is_template(source)]
 
     @property
     def by_split(self) -> bool:
         return bool(self._splits)
 
-    def of(self, split: str) -> dict[str, Task]:
+    def of(self, split: str, setup: str, fold: int) -> dict[str, Task]:
+        """A template that the fold divides among its splits stands for this split's share."""
         if not self.by_split:
-            return self.all
+            elsewhere: set[str] = set()
+            for template in self._templates:
+                ids, in_split = (
+                    set(catalog.templates()[template]),
+                    getattr(load_fold(setup, fold), split),
+                )
+                elsewhere |= set() if ids.isdisjoint(in_split) else ids.difference(in_split)
+            return {key: task for key, task in self.all.items() if key not in elsewhere}
         parts = ("train", "dev") if split == "trainval" else (split,)
         if parts[0] not in self._splits:
             raise MissingSplit(
@@ -54,9 +64,16 @@ class OwnTasks:
         return _digests(self.all)
 
 
+def _listed(sources: Any) -> Sequence[Any]:
+    return sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+
+
+def _is_template(source: Any) -> bool:
+    return isinstance(source, str) and source.isdecimal() and not user_path(source).is_dir()
+
+
 def _by_id(sources: Any, what: str) -> dict[str, Task]:
-    single = isinstance(sources, str) or not isinstance(sources, Sequence)
-    tasks = [task for source in ([sources] if single else sources) for task in _load(source)]
+    tasks = [task for source in _listed(sources) for task in _load(source)]
     if not tasks:
         raise UserError(f"{what} is empty. Name at least one task, or leave it out.")
     for task_id, count in Counter(task.id for task in tasks).items():
@@ -66,18 +83,25 @@ def _by_id(sources: Any, what: str) -> dict[str, Task]:
 
 
 def _load(source: Any) -> Iterator[Task]:
-    """A task, or those in a folder's JSON files."""
+    """A task, those in a folder's JSON files, or the official ones of a template."""
     if not isinstance(source, str | os.PathLike) or source == "":
         yield load_task(source)
     elif (path := user_path(source)).is_dir():
-        files = list(itertools.islice(path.glob("[!.]*.[jJ][sS][oO][nN]"), _MAX_FILES + 1))
-        if not 0 < len(files) <= _MAX_FILES:
-            raise UserError(f"The folder {path} must hold from 1 to {_MAX_FILES:,} .json tasks.")
+        files = list(itertools.islice(path.glob("[!.]*.[jJ][sS][oO][nN]"), MAX_FOLDER_FILES + 1))
+        if not 0 < len(files) <= MAX_FOLDER_FILES:
+            raise UserError(
+                f"The folder {path} must hold from 1 to {MAX_FOLDER_FILES:,} .json tasks."
+            )
         yield from map(load_task, sorted(files))
+    elif _is_template(source):
+        check_choice("template", source, catalog.templates())
+        yield from map(catalog.load_task, catalog.templates()[str(source)])
     elif path.exists() or path.suffix or path.name[:1].isdigit():
         yield load_task(source)
     else:
-        raise UserError(f"There is no folder {path}. Name a folder, a .json file or a task's id.")
+        raise UserError(
+            f"There is no folder {path}. Name a folder, a .json file, or the id of a task or template."
+        )
 
 
 def _check_disjoint(splits: Mapping[str, Mapping[str, Task]]) -> None:

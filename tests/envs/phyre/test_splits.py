@@ -52,6 +52,20 @@ def test_each_split_has_its_own_tasks_and_no_others(folders):
             ask("shelf:3")
 
 
+def test_a_template_stands_for_its_official_tasks():
+    tasks = {"train": ["00004", "00000:000"], "test": "00005"}
+    train, test = (gymnasium.make(BALL, tasks=tasks, split=split).unwrapped for split in tasks)
+    assert [each[:5] for each in train.task_ids] == ["00004"] * 100 + ["00000"]
+    assert [each[:5] for each in test.task_ids] == ["00005"] * 100
+    for split in ("train", "test"):
+        official = gymnasium.make(BALL, split=split, fold=3).unwrapped.task_ids
+        named = gymnasium.make(BALL, split=split, fold=3, tasks=["00004", "01000"]).unwrapped
+        share = [each for each in official if each.startswith("00004")]
+        assert named.task_ids == (*share, *catalog.templates()["01000"])
+    with pytest.raises(UserError, match="Unknown template '0004'"):
+        gymnasium.make(BALL, tasks="0004")
+
+
 def test_all_splits_have_one_observation_space():
     crowd = [{"x": 3 * n + 5, "y": 240, "width": 2, "height": 2} for n in range(70)]
     tasks = SPLITS | {"test": shelf(3, bodies=shelf(3)["bodies"] + crowd)}
