@@ -49,7 +49,8 @@ def success_of(info: Mapping[str, Any]) -> bool | None:
     """None if `info` gives no verdict. NaN, a fraction, or only some of several flags is a failure."""
     for key in (key for key in SUCCESS_KEYS if key in info):
         try:
-            flags = np.asarray(info[key], float)
+            value = info[key]  # a tensor on a GPU, or with a gradient, makes no array by itself
+            flags = np.asarray(value.tolist() if hasattr(value, "tolist") else value, float)
         except (TypeError, ValueError):
             warn_once(f"info[{key!r}] is not read as a success, since it is no bool or number.")
         else:

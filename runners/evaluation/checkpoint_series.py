@@ -46,6 +46,7 @@ def evaluate_each(evaluate: Callable[[EvalRequest], Run], request: EvalRequest) 
         raise _none_in(folder)
     single = replace(request, all_checkpoints=False, follow=False, resume=True)
     resume, free = request.resume or request.retry_errors, ["timeout"] * request.retry_errors
+    reloads = request.workers or request.timeout or request.ray  # the user's code, for each
     with open_run(request.out, config, {}, resume=resume, may_change=free) as run:
         path, guard = run.path, CodeGuard(run, request)
         if request.retry_errors:
@@ -54,7 +55,8 @@ def evaluate_each(evaluate: Callable[[EvalRequest], Run], request: EvalRequest) 
         _check_same_training(path, rows, checkpoints_in(folder, request.allow_pickle, 0))
         (path / SUMMARY).unlink(missing_ok=True)
         for saved in _arrivals(folder, request):
-            if not ((out := _folder_of(path, saved.step)) / SUMMARY).exists():
+            out = _folder_of(path, saved.step)
+            if (reloads or not guard.has_looked) and not (out / SUMMARY).exists():
                 guard()
             summary = evaluate(replace(single, checkpoint=saved.path, out=out)).summary
             rows = dict(sorted((rows | {saved.step: _row(saved, summary)}).items()))

@@ -74,9 +74,10 @@ def run_evaluation(request: EvalRequest) -> Run:
         if first.cases.imbalance:
             notify(f"Warning: {first.cases.imbalance}")
         failures = Failures(plans, log, request.failure_videos)
-        for plan in (plan for plan in plans if any(log.missing(plan.cases))):
+        if unfinished := [plan for plan in plans if any(log.missing(plan.cases))]:
             guard()
             where.before_each_worker(guard)
+        for plan in unfinished:
             diagnosed = frozenset(case.key for case in itertools.islice(plan.cases, diagnose))
             agent = _fitted_agent(run, plan)
             job = dataclasses.replace(job, env=plan.env, agent=agent, diagnosed=diagnosed)
@@ -175,6 +176,8 @@ def _fitted_agent(run: Run, plan: Plan) -> Any:
             f"is evaluated on, such as {seen[0].name}. The run is marked seen_in_training."
         )
         mark(run, "seen_in_training")
+    if plan.agent.checkpoint and plan.agent.checkpoint.config.get("code_changed"):
+        mark(run, "code_changed")
     return agent
 
 

@@ -2,17 +2,18 @@
 
 import ast
 import contextlib
+import dis
 import functools
 import hashlib
-import inspect
+import linecache
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, cast
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from runners.packages import ROOT
@@ -24,7 +25,8 @@ _INSTALLED = {"site-packages", "dist-packages"}
 _NOT_THE_USERS = [ROOT / name for name in ("envs", "agents", "runners", "shims")]
 _NOT_THE_USERS.append(Path(sysconfig.get_path("stdlib")))
 _MAX_ITEMS = 1000  # of a container that is searched for classes; a longer one holds data
-# A script that assigns to its variables as it runs has not been edited.
+_DEFINITIONS = (ast.ClassDef, ast.FunctionDef)
+# A script goes on running as it was, whatever is saved over it.
 _FIRST_SEEN: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
@@ -39,11 +41,11 @@ def code_digests(request: Request) -> dict[str, str]:
     """By module: those that the request names, and those of the user's own that they import.
 
     The running script or notebook also holds the call that starts or resumes the run. Of that, only
-    the classes, functions and constants in use count, each under its name.
+    the classes, functions and assignments in use count, each under its name.
     """
     code, env = _Code(), EnvRecipe.named(request.env, request.wrappers)
-    keywords = env.spec.kwargs, request.env_kwargs, request.agent_kwargs
-    code.add([class_of(request.agent), env.spec.entry_point, env.wrappers, keywords])
+    keywords = env.spec.kwargs, dict(request.env_kwargs or {}), dict(request.agent_kwargs or {})
+    code.add_all([class_of(request.agent), env.spec.entry_point, env.wrappers, keywords])
     code.add_module(request.env.rpartition(":")[0])
     return dict(sorted(code.digests.items()))
 
@@ -52,28 +54,30 @@ class _Code:
     def __init__(self) -> None:
         self.digests: dict[str, str] = {}
         self._seen: set[str] = {"", _SCRIPT}
-        self._searched: dict[int, Any] = {}  # a container may hold itself
 
-    def add(self, value: Any) -> None:
+    def add_all(self, value: Any) -> None:
+        """Also what a keyword holds, or names as `module:Name`."""
         if isinstance(value, functools.partial):
             value = value.func, value.args, value.keywords
-        if isinstance(value, Mapping | list | tuple):
-            if len(value) <= _MAX_ITEMS and id(value) not in self._searched:
-                self._searched[id(value)] = value
-                for item in value.values() if isinstance(value, Mapping) else value:
-                    self.add(item)
-        elif isinstance(value, str):
-            if found := REFERENCE.fullmatch(value):
-                self.add_module(found[1])
-                self.add(getattr(sys.modules.get(found[1]), "__dict__", {}).get(found[2]))
-        elif isinstance(value, ModuleType):
-            self.add_module(value.__name__)
-        else:
-            kind = value if isinstance(value, type | FunctionType) else type(value)
-            for part in kind.__mro__ if isinstance(kind, type) else [kind]:
-                self.add_module(part.__module__ or "")
-                if part.__module__ == _SCRIPT:
-                    self._add_definition(part)
+        if isinstance(value, dict | list | tuple):
+            items = value.values() if isinstance(value, dict) else value
+            for item in items if len(items) <= _MAX_ITEMS else ():
+                self.add_all(item)
+        elif not isinstance(value, str):
+            self.add(value)
+        elif found := REFERENCE.fullmatch(value):
+            self.add_module(found[1])
+            self.add(getattr(sys.modules.get(found[1]), "__dict__", {}).get(found[2]))
+
+    def add(self, value: Any) -> None:
+        """A module, a function or a class, or else the value's class."""
+        if isinstance(value, ModuleType):
+            return self.add_module(value.__name__)
+        kind = value if isinstance(value, type | FunctionType) else type(value)
+        for part in kind.__mro__ if isinstance(kind, type) else [kind]:
+            self.add_module(part.__module__ or "")
+            if part.__module__ == _SCRIPT:
+                self._add_definition(part)
 
     def add_module(self, name: str) -> None:
         if name in self._seen:
@@ -90,21 +94,58 @@ class _Code:
         if (name := f"{_SCRIPT}:{definition.__qualname__}") in self._seen:
             return
         self._seen.add(name)
-        members = vars(definition) if isinstance(definition, type) else {"": definition}
-        parts = []
-        for key, member in members.items():
-            function: Any = member.fget if isinstance(member, property) else member
-            if callable(function) or isinstance(function, classmethod):
-                function = inspect.unwrap(cast(Any, function))
-            if isinstance(function, FunctionType):
-                names, instructions = _compiled(function.__code__)
-                used = [function.__globals__.get(each) for each in names]
-                used += [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
-                self.add(used)
-                parts.append((key, names, instructions, _constant(tuple(used))))
-            elif not key.startswith("__") and _constant(member) is not None:
-                parts.append((key, [], [], _constant(member)))
-        self.digests[name] = _FIRST_SEEN.setdefault(definition, _digest(repr(parts).encode()))
+        statements, used = _statements_behind(definition)
+        text = "\n".join(map(ast.unparse, statements))
+        self.digests[name] = _FIRST_SEEN.setdefault(definition, _digest(text.encode()))
+        for each in used:
+            self.add(vars(sys.modules[_SCRIPT]).get(each))
+
+
+def _statements_behind(definition: Any) -> tuple[list[ast.stmt], set[str]]:
+    """The statements of its script or cell that define it or a name that it uses, and those names.
+
+    Their text counts, and not their values, so that a loop over seeds is not taken for an edit.
+    """
+    members = vars(definition).values() if isinstance(definition, type) else [definition]
+    cells = [each.__code__.co_filename for each in members if isinstance(each, FunctionType)]
+    linecache.checkcache(file := getattr(sys.modules[_SCRIPT], "__file__", next(iter(cells), "")))
+    found, used = list[ast.stmt](), set[str]()
+    with contextlib.suppress(SyntaxError):
+        script = ast.parse("".join(linecache.getlines(file)))
+        own = (node for node in ast.walk(script) if isinstance(node, _DEFINITIONS))
+        new: list[ast.stmt] = [node for node in own if node.name == definition.__name__]
+        while new:
+            found += new
+            used |= _globals_in(compile(ast.Module(new, []), file, "exec", dont_inherit=True))
+            new = [node for node, names in _bindings(script) if names & used and node not in found]
+    return found, used
+
+
+def _bindings(scope: ast.AST) -> Iterator[tuple[ast.stmt, set[str]]]:
+    """The definitions and assignments outside any function, with the names that they bind or change."""
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, _DEFINITIONS):
+            yield node, {node.name}
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            yield node, {name for target in targets for name in _names_in(target)}
+        else:
+            yield from _bindings(node)
+
+
+def _names_in(target: ast.expr) -> list[str]:
+    """`results[seed] = ...` changes `results`, and not `seed`."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return [name for part in target.elts for name in _names_in(part)]
+    if isinstance(target, ast.Subscript | ast.Attribute | ast.Starred):
+        return _names_in(target.value)
+    return [target.id] if isinstance(target, ast.Name) else []
+
+
+def _globals_in(code: CodeType) -> set[str]:
+    loads = (op for op in dis.get_instructions(code) if op.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+    inner = (_globals_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return {op.argval for op in loads}.union(*inner)
 
 
 def _source_of(name: str) -> Path | None:
@@ -131,22 +172,6 @@ def _imports(source: bytes, package: str) -> list[str]:
                 module = resolve_name("." * node.level + (node.module or ""), package)
                 names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return names
-
-
-def _compiled(code: CodeType) -> tuple[list[str], list[Any]]:
-    """The names that it uses, and what it does, wherever it stands in its file."""
-    names, instructions = list(code.co_names), [code.co_code, _constant(code.co_consts)]
-    for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
-        inner_names, inner_instructions = _compiled(inner)
-        names, instructions = names + inner_names, instructions + inner_instructions
-    return names, instructions
-
-
-def _constant(value: Any) -> Any:
-    """None for what a running program may change, or what reads otherwise in the next process."""
-    if isinstance(value, tuple):
-        return [_constant(item) for item in value]
-    return value if isinstance(value, str | bytes | int | float) else None
 
 
 def _digest(content: bytes) -> str:

@@ -55,13 +55,22 @@ class Group:
 def group_entries(entries: Sequence[Entry]) -> list[Group]:
     """By `--names` if they were given, and otherwise by all settings but the training seed."""
     groups, setups = [], _setups(entries)
-    for (agent, setup), own in split(entries, lambda e: (_agent(e), setups[e])).items():
-        parts = [own] if own[0].given is not None else list(_by_training_seed(own))
-        for part in parts:
-            name = part[0].name if len(part) == 1 else f"{part[0].name} and {len(part) - 1} more"
-            row = agent if len(parts) == 1 else name
-            alone = len(part) == 1 and part[0].given is None
-            groups.append(Group(name if alone else row, row, setup, part))
+    for agent, all_own in split(entries, _agent).items():
+        by_setup = {
+            setup: [own] if own[0].given is not None else list(_by_training_seed(own))
+            for setup, own in split(all_own, setups.__getitem__).items()
+        }
+        # The keywords that tell its variants apart in any setup name its rows in all of them.
+        keywords = [[_agent_keywords(part[0].run) for part in own] for own in by_setup.values()]
+        varied = sorted({key for own in keywords for key in differing(own)})
+        for (setup, parts), own in zip(by_setup.items(), keywords, strict=True):
+            shown = [", ".join(f"{key}={each.get(key)}" for key in varied) for each in own]
+            for part, text in zip(parts, shown, strict=True):
+                name = part[0].name + (f" and {len(part) - 1} more" if part[1:] else "")
+                variant = printable(f"{agent} ({text})") if text else agent
+                row = variant if shown.count(text) == 1 else name
+                alone = len(part) == 1 and part[0].given is None
+                groups.append(Group(name if alone else row, row, setup, part))
     return sorted(groups, key=lambda group: entries.index(group.entries[0]))
 
 
@@ -182,6 +191,10 @@ def _setups(entries: Sequence[Entry]) -> dict[Entry, str]:
 def _env_keywords(run: Run) -> dict[str, Any]:
     own = settings(run).items()
     return {key.removeprefix(_ENV): value for key, value in own if key.startswith(_ENV)}
+
+
+def _agent_keywords(run: Run) -> dict[str, Any]:
+    return flattened(own) if isinstance(own := run.config.get("agent_kwargs"), dict) else {}
 
 
 def _agent(entry: Entry) -> str:

@@ -12,12 +12,12 @@ class CodeGuard:
     """Call it before any work, and again before a new process imports the user's files."""
 
     def __init__(self, run: Run, request: Request) -> None:
-        self._run, self._request, self._under_way = run, request, has_results(run)
+        self._run, self._request, self.has_looked = run, request, False
 
     def __call__(self) -> None:
         stored, now = read_header(self._run).get("code", {}), code_digests(self._request)
         edited = ", ".join(name for name in now if stored.get(name, now[name]) != now[name])
-        if edited and self._under_way:
+        if edited and (self.has_looked or has_results(self._run)):
             if not self._request.allow_code_change:
                 raise UserError(
                     f"Cannot continue {self._run.path}: the code of {edited} was edited since it "
@@ -28,4 +28,4 @@ class CodeGuard:
             mark(self._run, "code_changed")
         if now != stored:
             amend(self._run, {}, code=now)
-        self._under_way = True
+        self.has_looked = True

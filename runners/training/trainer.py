@@ -1,5 +1,6 @@
 """Trains an agent, and leaves a run folder with its checkpoints."""
 
+import contextlib
 import hashlib
 import json
 import sys
@@ -16,12 +17,13 @@ from envs.core.keywords import as_json, is_plain
 from envs.core.progress import notify
 from envs.core.threads import thread_count
 from runners.plan.cases import Cases, globals_restored
+from runners.plan.code import code_digests
 from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.recipes import class_of
 from runners.plan.request import TrainRequest, with_keywords
 from runners.store.code_guard import CodeGuard
 from runners.store.reader import Run
-from runners.store.writer import open_run
+from runners.store.writer import mark, open_run
 from runners.training.episodes import TrainingRecorder
 from runners.training.monitor import Monitor
 from runners.training.validation import Validation
@@ -48,7 +50,8 @@ def run_training(request: TrainRequest) -> Run:
     steps = request.steps or registry.tuned_steps(plan.agent.agent_class, plan.env.spec.id)
     eval_every = request.eval_every or (steps and max(1, steps // _EVALUATIONS))
     config = describe(request, [plan], "eval_episodes") | {"steps": steps, "eval_every": eval_every}
-    description["recipe"] = _recipe(config | {"agent_kwargs": description["agent_kwargs"]})
+    code = {"code": digests} if (digests := code_digests(request)) else {}
+    description["recipe"] = _recipe(config | {"agent_kwargs": description["agent_kwargs"]} | code)
     with (
         open_run(request.out, config, plan.defaults(), resume=request.resume) as run,
         Monitor(
@@ -57,6 +60,7 @@ def run_training(request: TrainRequest) -> Run:
     ):
         if not run.finished:
             CodeGuard(run, request)()
+        description |= run.config.get("marks", {})
         if not monitor.restore():
             what = f"{plan.agent.name} on {plan.env.spec.id}"
             notify(f"Training {what} from step {monitor.step:,}, into {run.path}")
@@ -74,6 +78,9 @@ def run_training(request: TrainRequest) -> Run:
             given = (steps, monitor.step, threads, plan.sources.demos, plan.sources.base)
             learner.fit(TrainingData(make_env, plan.fit_seed, *given), monitor)
             monitor.checkpoint(fitted=True)
+        if _opened_the_test_split(plan, description["trained_on"]):
+            notify("Warning: its fit had access to test cases. The run is marked seen_in_training.")
+            mark(run, "seen_in_training")
         monitor.finish(run.config.get("marks", {}))
     return run
 
@@ -112,6 +119,14 @@ def _describe_checkpoints(plan: Plan) -> dict[str, Any]:
             "trained_on": plan.sources.trained_on(case.name for case in plan.cases.listed or ()),
         }
     return dict(as_json(description))
+
+
+def _opened_the_test_split(plan: Plan, trained_on: dict[str, Any]) -> bool:
+    if plan.split is None or "opened" not in plan.exposure.added_to(trained_on):
+        return False
+    with contextlib.suppress(MissingSplit), plan.env.make(split="test") as env:
+        return bool(plan.exposure.among(Cases(env, "eval", plan.seed, plan.fold), "test"))
+    return False
 
 
 def _recipe(config: dict[str, Any]) -> str:

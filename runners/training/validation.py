@@ -31,7 +31,8 @@ class Validation:
     def play(self, checkpoint: Path) -> list[Episode]:
         """A copy of the learner plays, to leave the fit undisturbed."""
         (agent := self.agent.make(self.env)).load(checkpoint)
-        if self.env.spec.max_episode_steps or self.env.kwargs.get("max_episode_steps"):
+        own_limit = self.env.kwargs.get("max_episode_steps") or self.env.spec.max_episode_steps
+        if (own_limit or 0) > 0:  # -1 is Gymnasium's way to remove it
             return list(Job(self.env, agent).run(self.cases))
         limit = functools.partial(TimeLimit, max_episode_steps=_MAX_STEPS)
         env = dataclasses.replace(self.env, wrappers=[*self.env.wrappers, limit])
@@ -52,7 +53,10 @@ class Validation:
         """The one that picks the best comes first."""
         errors = [episode["error"] for episode in episodes if episode["outcome"] == "error"]
         if len(errors) == len(episodes):
-            raise RunFailed(f"Every dev episode failed: {errors[0]}")
+            raise RunFailed(
+                f"Every dev episode failed: {errors[0]}. Mend that, and use another --out. To keep "
+                "what was learned, add --resume instead, with --allow-code-change after an edit."
+            )
         if errors:
             notify(f"Warning: {len(errors):,} dev episodes failed, the first with: {errors[0]}")
         summary = summarize(episodes, self.scores, ())

@@ -23,12 +23,7 @@ READY, RESULT, COMPILING, FAILED, DIED = "ready", "result", "compiling", "failed
 _START = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from {__name__} import main; main()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Where a process spends time that it will not need again.
-_COMPILERS = (
-    "numba.core.dispatcher",
-    "torch._dynamo.convert_frame",
-    "jax._src.compiler",
-    "importlib._bootstrap",
-)
+_COMPILERS = ("numba.core.dispatcher", "torch._dynamo.convert_frame", "jax._src.compiler")
 _GLANCE = 0.1  # seconds between looks for those
 _PIPE_PATIENCE = 1.0  # seconds; a process that the worker forked may hold its pipes open
 

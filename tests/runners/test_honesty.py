@@ -149,6 +149,7 @@ def test_a_fit_that_had_access_to_test_cases_is_marked(env, peek, marked):
         peek = {"task": gymnasium.make(env, split="test").unwrapped.list_cases()[0].name}
     options = {"agent_kwargs": peek, "env_kwargs": {"max_attempts": 1} if env == BALL else {}}
     trained = train_agent(env, Peeks, eval_episodes=1, out="trained", **options)
+    assert trained.summary.get("seen_in_training", False) is marked
     for name, checkpoint in (("fitted", None), ("loaded", trained.path)):
         for _ in range(2):
             more = {"episodes": 10, "checkpoint": checkpoint, "out": name, "resume": True}
@@ -167,14 +168,15 @@ def test_a_sample_that_misrepresents_its_split_gets_a_warning(capsys, episodes, 
     assert (warning in said and "a multiple of 25" in said) if warning else "Warning" not in said
 
 
-def test_a_dev_evaluation_ends_on_an_env_with_no_time_limit(monkeypatch, capsys):
+@pytest.mark.parametrize("keywords", [{}, {"max_episode_steps": -1}])
+def test_a_dev_evaluation_ends_on_an_env_with_no_time_limit(monkeypatch, capsys, keywords):
     class Endless(Countdown):
         def step(self, action):
             return 1, -1.0, False, False, {}
 
     monkeypatch.setitem(gymnasium.registry, "Endless-v0", EnvSpec("Endless-v0", Endless))
     monkeypatch.setattr(validation, "_MAX_STEPS", 50)
-    run = train_agent("Endless-v0", Climber, out="run")
+    run = train_agent("Endless-v0", Climber, out="run", env_kwargs=keywords)
     assert [(e["steps"], e["outcome"]) for e in run.episodes] == [(50, "time_limit")] * 3
     assert "max_episode_steps" in capsys.readouterr().err
     limited = {"env_kwargs": {"max_episode_steps": 60}, "eval_episodes": 5}

@@ -168,3 +168,7 @@ def test_odd_keys_and_scores_stop_neither_an_evaluation_nor_a_training(monkeypat
     assert run.summary["info.errors"] == 0.25
     run = train_agent("Reporter-v0", Practises, steps=1, eval_episodes=1, out="run", **options)
     assert run.summary["best"] == {"step": 1, "figure": "info.errors", "value": 0.25}
+
+
+def test_a_success_may_be_a_tensor_with_a_gradient():
+    assert played({"is_success": torch.ones(1, requires_grad=True)})["success"] is True

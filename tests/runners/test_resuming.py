@@ -2,18 +2,22 @@
 
 import importlib
 import json
-import subprocess
+import linecache
+import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
 
+import gymnasium
 import pytest
 
 from agents.checkpoints import Checkpoint
 from envs import UserError
 from envs.core.errors import RunFailed
 from runners import Run, collect_demos, evaluate, train_agent
-from tests.conftest import ROOT
-from tests.runners.toys import COUNTDOWN, Climber, Counter, Trouble, results
+from runners.plan.code import code_digests
+from runners.plan.request import EvalRequest
+from tests.runners.toys import COUNTDOWN, Climber, Countdown, Counter, Trouble, results
 
 
 class Fuse:
@@ -176,32 +180,67 @@ def test_a_new_worker_does_not_import_code_that_was_edited_during_the_run(lab):
 
 
 SCRIPT = """
-import runners
-GAIN, LOOP = 0.5, []
-LOOP.append(LOOP)
+import sys, time, runners
+LOW = 0.5
+CONFIG = {"gains": [LOW]}
+seed, started = int(sys.argv[1]), time.time()
 class Mine:
+    def reset(self, *, seed, info):
+        self.seed, self.age = seed, time.time() - started
     def act(self, observation):
-        return self.scaled(len(LOOP))
-    @classmethod
-    def scaled(cls, number):
-        return [GAIN * number]
-runners.evaluate("Pendulum-v1", Mine, episodes=2, out="run")
+        return gains()
+def gains():
+    return CONFIG["gains"]
+results = {}
+results[seed] = runners.evaluate("Pendulum-v1", Mine, episodes=2, out="run")
 """
 
 
-def test_a_script_may_change_its_call_but_not_its_agent():
-    def run_unfinished(script):
+def test_a_script_may_change_its_call_but_not_its_agent(monkeypatch):
+    def run_unfinished(script, seed=0):
         Path("script.py").write_text(script)
-        done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-        Path("run/summary.json").unlink(missing_ok=True)
+        monkeypatch.setattr(sys, "argv", ["script.py", str(seed)])
+        runpy.run_path("script.py", run_name="__main__")
+        Path("run/summary.json").unlink()
         Path("run/episodes.jsonl").write_text(json.dumps(Run("run").episodes[0]) + "\n")
-        return done.stderr if done.returncode else "worked"
 
-    start = f"import sys; sys.path.insert(0, {str(ROOT)!r})"
-    assert run_unfinished(start + SCRIPT) == "worked"
-    resuming = f"{start}\n# moved down" + SCRIPT.replace('"run"', '"run", resume=True')
-    assert "__main__:Mine was edited" in run_unfinished(resuming.replace("0.5", "0.6"))
-    assert run_unfinished(resuming) == "worked"
+    run_unfinished(SCRIPT)
+    resuming = "# moved down" + SCRIPT.replace('"run"', '"run", resume=True')
+    for old, new in (("0.5", "0.6"), ("[LOW]", "[-LOW]"), ('["gains"]', '["gains"][:]')):
+        with pytest.raises(UserError, match=r"__main__:Mine.* was edited"):
+            run_unfinished(resuming.replace(old, new))
+    run_unfinished(resuming, seed=1)
+
+
+def test_a_notebook_cell_that_is_run_again_counts_as_edited_only_if_it_was(monkeypatch):
+    def digests(number, gain):
+        cell = f"class Mine:\n    def act(self, observation):\n        return [{gain}]\n"
+        monkeypatch.setitem(linecache.cache, name := f"<cell {number}>", (0, None, [cell], name))
+        monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
+        exec(compile(cell, name, "exec"), vars(notebook))
+        return code_digests(EvalRequest("Pendulum-v1", notebook.Mine))
+
+    assert digests(1, 0.5) == digests(2, 0.5) != digests(3, 0.6)
+
+
+def test_an_edit_does_not_stop_a_run_that_imports_nothing_again(lab):
+    class Saves(Climber):
+        def reset(self, *, seed, info):
+            edit("lab/wrap.py")
+
+    gymnasium.register("Folded-v0", lambda fold=0: Countdown())
+    run = evaluate("Folded-v0", Saves, fold=[0, 1], episodes=1, wrappers=["lab.wrap:Same"])
+    assert (run.summary["episodes"], "code_changed" in run.summary) == (2, False)
+
+
+def test_a_checkpoint_tells_of_its_code(lab):
+    resume = lab(train_agent)
+    before = Checkpoint(resume(out="other", seed=1).path).training["recipe"]
+    edit("lab/agent.py")
+    trained = resume(allow_code_change=True).path
+    assert Checkpoint(trained / "checkpoints/last").training["recipe"] != before
+    run = evaluate(COUNTDOWN, "lab.agent:Mine", checkpoint=trained / "checkpoints/last", episodes=1)
+    assert run.summary["code_changed"]
 
 
 class TakesNotes(Climber):

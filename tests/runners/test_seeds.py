@@ -134,6 +134,17 @@ def test_the_paper_table_has_a_row_for_each_agent_and_a_column_for_each_setup(ca
     assert 'colspan="1">Near-v0<' in Path("report/report.html").read_text()
 
 
+def test_variants_of_one_agent_keep_their_rows_across_setups(capsys):
+    runs = [
+        trained(f"{env}{rate}{seed}", seed, rate, env=f"{env}-v0", agent_kwargs={"rate": rate})
+        for env in "AB"
+        for rate in (1, 2)
+        for seed in range(2)
+    ]
+    paper = rows(capsys, *runs)[1][["A-v0: mean_return", "B-v0: mean_return"]]
+    assert paper.T.to_dict("list") == {"net (rate=1)": [1, 1], "net (rate=2)": [2, 2]}
+
+
 def test_success_within_ten_attempts_is_left_out_where_fewer_were_allowed(capsys):
     def run(folder, last):
         rows = [episode(str(n), True, attempts=n, auccess=0.5) for n in (1, min(last, 10))]
