@@ -15,7 +15,7 @@ from envs.core.progress import progress
 from envs.core.storage import atomic_path, home, remove_scratch, user_path, write_text
 from envs.core.threads import thread_count
 from envs.phyre.actions import MAX_STANDARD_ACTIONS, standard_actions
-from envs.phyre.data import catalog, pickles
+from envs.phyre.data import ball_table, catalog, pickles
 from envs.phyre.engines import ENGINES, get_engine
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.simulation import outcomes
@@ -72,8 +72,11 @@ class OutcomeTable:
                     f"The {self.version} table has {len(row):,} actions for task {task_id}, not "
                     f"{count:,}, and is read-only. Ask for fewer, or use the `fast` engine's table."
                 )
-            batch = actions[len(row) : len(row) + _SAVE_EVERY]
-            added = outcomes(task_id, batch, threads=threads, engine=self._engine)
+            if len(row) < shipped_actions(self, task_id):
+                added = ball_table.row_of(task_id)[len(row) : count]
+            else:
+                batch = actions[len(row) : len(row) + _SAVE_EVERY]
+                added = outcomes(task_id, batch, threads=threads, engine=self._engine)
             extend_row(self, task_id, len(row), added)
         return row
 
@@ -90,11 +93,12 @@ class OutcomeTable:
         interrupted = False
 
         def fill(task_id: str) -> None:
-            for size in (*range(_SAVE_EVERY, count, _SAVE_EVERY), count):
+            first = shipped_actions(self, task_id) or _SAVE_EVERY
+            for size in (*range(first, count, _SAVE_EVERY), count):
                 if not interrupted:
                     self.statuses(task_id, size, threads=max(1, threads // len(missing)))
 
-        label = f"Simulating {count:,} actions on each task"
+        label = f"Tabulating {count:,} actions on each task"
         with (
             progress(label, len(tasks), len(tasks) - len(missing)) as advance,
             ThreadPoolExecutor(threads) as pool,
@@ -104,6 +108,11 @@ class OutcomeTable:
                     advance()
             finally:
                 interrupted = True
+
+
+def shipped_actions(table: OutcomeTable, task_id: str) -> int:
+    """How much of a row is unpacked from the verdicts that come with physzoo, and not simulated."""
+    return ball_table.ACTIONS if ball_table.holds(table.version, table.tier, task_id) else 0
 
 
 def extend_row(table: OutcomeTable, task_id: str, start: int, statuses: np.ndarray) -> None:

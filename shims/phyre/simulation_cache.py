@@ -13,7 +13,7 @@ from envs.phyre import OutcomeTable, Status, standard_actions
 from envs.phyre.actions import STANDARD_SEED
 from envs.phyre.data import catalog
 from envs.phyre.rules import BALLS_PER_TIER
-from envs.phyre.tables import IMPORTED, import_official
+from envs.phyre.tables import IMPORTED, import_official, shipped_actions
 from phyre.simulator import _engine_name
 
 __all__ = [
@@ -58,7 +58,7 @@ class SimulationCache:
         return len(self.action_array)
 
     def load_simulation_states(self, task_id: str) -> np.ndarray:
-        if len(self._table.stored(task_id)) < len(self):
+        if max(len(self._table.stored(task_id)), shipped_actions(self._table, task_id)) < len(self):
             notify(f"Simulating {len(self):,} actions on task {task_id}, once.")
         return self._rows([task_id], len(self))[0]
 

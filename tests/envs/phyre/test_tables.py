@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from envs import UserError
 from envs.phyre import OutcomeTable, outcomes, standard_actions, tables
+from envs.phyre.data import ball_table
 
 pytestmark = pytest.mark.usefixtures("empty_tables")
 TASKS = ["00000:000", "00004:139"]
@@ -22,6 +23,7 @@ TASKS = ["00000:000", "00004:139"]
 def simulated(monkeypatch):
     """The size of each batch that a table simulates."""
     sizes = []
+    monkeypatch.setattr(ball_table, "ACTIONS", 0)  # as if none were shipped
 
     def counting(task_id, actions, **kwargs):
         sizes.append(len(actions))
