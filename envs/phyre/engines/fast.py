@@ -16,9 +16,11 @@ from envs.phyre.kernel.assembly import assemble
 from envs.phyre.kernel.layout import (
     CHECKPOINT,
     EVENT,
+    LANES,
     MAX_CONTACTS,
     MAX_MOVERS,
     SCENE_BYTES,
+    SCRATCH,
     TOUCH,
     WORLD,
 )
@@ -33,7 +35,10 @@ from envs.phyre.task import Task
 PHYSICS_VERSION = "5bd743887d05"
 
 _WORTH_RECORDING = 8  # actions that repay one run of the scene without a ball
-_CHUNK = 32  # actions that a thread takes at a time; their costs differ a hundredfold
+# A thread takes a chunk of actions at a time. Their costs differ a hundredfold, which favours small
+# chunks, but lanes stand empty at the end of each.
+_SMALLEST_CHUNK, _LARGEST_CHUNK = 32, 1024
+_CACHE_LINE = 64  # bytes
 _NO_TOUCHES = np.zeros((0, 0), TOUCH)
 _USUAL_EVENTS = 4096  # a rollout with more is run a second time
 
@@ -42,12 +47,13 @@ class _Workspace(threading.local):
     """Memory that a thread reuses from call to call."""
 
     def __init__(self) -> None:
-        self.bytes = np.zeros(WORLD.itemsize, np.uint8)
-        self.worlds = self.bytes.view(WORLD)
+        self.worlds = np.zeros(LANES, WORLD)
+        self.scenes = self.worlds.view(np.uint8).reshape(LANES, -1)[:, :SCENE_BYTES]
         self.shortcuts, self.crowded = self.worlds["shortcuts"], self.worlds["crowded"]
         self.endless = self.worlds["endless"]
         self.events = np.zeros(_USUAL_EVENTS, EVENT)
-        self.checkpoints = np.zeros(2, CHECKPOINT)
+        memory = np.zeros(SCRATCH.itemsize + _CACHE_LINE, np.uint8)  # vectors load faster aligned
+        self.scratch = memory[-memory.ctypes.data % _CACHE_LINE :][: SCRATCH.itemsize].view(SCRATCH)
         self.recording = np.zeros(RECORDING_LENGTH, CHECKPOINT)
         self.recorded: Task | None = None
         self.asked_about: Task | None = None
@@ -88,7 +94,7 @@ class KernelEngine:
         shown = slots[WALL_COUNT : len(slots) - MAX_BALLS + len(balls)]
         states = np.empty((steps // stride + 2 if stride else 1, len(shown), 6), np.float32)
         while True:
-            worlds = self._load(task)
+            worlds = self._load(task, 1)
             _workspace.endless[0] = endless
             touches = np.zeros((MAX_MOVERS, len(slots)), TOUCH) if contacts else _NO_TOUCHES
             steps_run, longest_touch, frames, event_count = trace(
@@ -97,7 +103,7 @@ class KernelEngine:
             if event_count <= len(events):
                 break
             events = np.zeros(event_count, EVENT)
-        _check_crowding(task)
+        _check_crowding(task, 1)
         return Rollout(
             task,
             balls,
@@ -119,13 +125,14 @@ class KernelEngine:
             _, firsts, copies = np.unique(rows, return_index=True, return_inverse=True)
             balls = balls[firsts]
         solved = np.empty(len(balls), np.bool_)
-        starts = iter(range(0, len(balls), _CHUNK))
+        chunk = min(max(len(balls) // (4 * threads - 3) + 1, _SMALLEST_CHUNK), _LARGEST_CHUNK)
+        starts = iter(range(0, len(balls), chunk))
 
         def work() -> None:
             for start in starts:
-                solved[start : start + _CHUNK] = self._decide(task, balls[start : start + _CHUNK])
+                solved[start : start + chunk] = self._decide(task, balls[start : start + chunk])
 
-        helpers = [_pool().submit(work) for _ in range(min(threads, len(balls) // _CHUNK) - 1)]
+        helpers = [_pool().submit(work) for _ in range(min(threads, len(balls) // chunk) - 1)]
         try:
             work()
         finally:
@@ -142,16 +149,17 @@ class KernelEngine:
         recording = space.recording[: RECORDING_LENGTH if shared else 0]
         if shared:
             space.recorded = None
-        decide(self._load(task), balls, space.checkpoints, recording, recorded, solved)
-        _check_crowding(task)
+        worlds = self._load(task, LANES if self._shortcuts and len(balls) >= LANES else 1)
+        decide(worlds, balls, space.scratch, recording, recorded, solved)
+        _check_crowding(task, len(worlds))
         if shared:
             space.recorded = task
         return solved
 
-    def _load(self, task: Task) -> np.ndarray:
-        _workspace.bytes[:SCENE_BYTES] = _assembled(task)[0]
-        _workspace.shortcuts[0] = self._shortcuts
-        return _workspace.worlds
+    def _load(self, task: Task, copies: int) -> np.ndarray:
+        _workspace.scenes[:copies] = _assembled(task)[0]
+        _workspace.shortcuts[:copies] = self._shortcuts
+        return _workspace.worlds[:copies]
 
 
 @functools.lru_cache(CACHED_TASKS)
@@ -170,8 +178,8 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def _check_crowding(task: Task) -> None:
-    if _workspace.crowded[0]:
+def _check_crowding(task: Task, worlds: int) -> None:
+    if True in _workspace.crowded[:worlds].tolist():
         raise UserError(
             f"Task {task.id!r} brings over {MAX_CONTACTS} pairs of shapes close together at once. "
             "Use fewer shapes, or spread them out."

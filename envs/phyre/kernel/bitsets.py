@@ -1,4 +1,4 @@
-"""Sets of movers, as the bits of an integer."""
+"""Sets of movers or of lanes, as the bits of an integer."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -7,11 +7,11 @@ from envs.core.jit import inlined
 
 
 @inlined
-def holds(movers: int, mover: int) -> bool:
-    return bool(movers >> mover & 1)
+def holds(members: int, index: int) -> bool:
+    return bool(members >> index & 1)
 
 
 @inlined
-def highest(movers: int) -> int:
+def highest(members: int) -> int:
     """The last member of a set that is not empty."""
-    return int(63 - leading_zeros(np.int64(movers)))
+    return int(63 - leading_zeros(np.int64(members)))

@@ -18,20 +18,24 @@ from envs.phyre.kernel.layout import Body, World
 from envs.phyre.kernel.motion import log_sweep, place, start_sweep, travel
 from envs.phyre.kernel.overlaps import separate
 from envs.phyre.kernel.vectors import null, squared
-from envs.phyre.kernel.velocities import solve_step
+from envs.phyre.kernel.velocities import keep_impulses, solve_one_mover, warm_start
 
 
 @inlined
-def move_islands(world: World) -> None:
-    """An island moves if any of its members is awake."""
-    waiting = int(world.awake)
-    while waiting:
-        members = _explore(world, highest(waiting))
-        waiting &= ~members
-        world.awake |= members
-        if _move(world):
-            world.awake &= ~members
-            _halt(world)
+def move_islands(world: World) -> bool:
+    """Moves the islands of the waiting movers, and returns whether it has paused at a pile.
+
+    A pile is an island of several movers. The caller solves its velocities, and then calls again.
+    """
+    while world.island_size or world.waiting:
+        if not world.island_size:
+            _start_island(world)
+            if world.island_size > 1:
+                return True
+            if world.constraint_count:
+                solve_one_mover(world)
+        _finish_island(world)
+    return False
 
 
 @inlined
@@ -65,22 +69,30 @@ def _explore(world: World, root: int) -> int:
 
 
 @inlined
-def _move(world: World) -> bool:
-    """Moves the listed island. Returns whether it has come to rest."""
-    size, touching = world.island_size, world.constraint_count > 0
-    for index in range(size):
+def _start_island(world: World) -> None:
+    members = _explore(world, highest(world.waiting))
+    world.waiting &= ~members
+    world.awake |= members
+    for index in range(world.island_size):
         _start_falling(world.bodies[world.island[index]])
-    if touching:
-        solve_step(world)
-    for index in range(size):
+    warm_start(world)
+
+
+@inlined
+def _finish_island(world: World) -> None:
+    """Moves the island at its solved velocities, and puts it to sleep if it has come to rest."""
+    keep_impulses(world)
+    for index in range(world.island_size):
         travel(world.bodies[world.island[index]], TIME_STEP)
-    at_rest = separate(world, STEP_STIFFNESS, STEP_OVERLAP) if touching else True
-    for index in range(size):
+    at_rest = separate(world, STEP_STIFFNESS, STEP_OVERLAP) if world.constraint_count else True
+    for index in range(world.island_size):
         body = world.bodies[world.island[index]]
         log_sweep(body)
         follow(world, body)
         at_rest &= _has_rested(body)
-    return at_rest
+    if at_rest:
+        _put_to_sleep(world)
+    world.island_size = 0
 
 
 @inlined
@@ -101,7 +113,8 @@ def _has_rested(body: Body) -> bool:
 
 
 @inlined
-def _halt(world: World) -> None:
+def _put_to_sleep(world: World) -> None:
     for index in range(world.island_size):
         body = world.bodies[world.island[index]]
         body.velocity, body.spin, body.rest_time = null(), ZERO, ZERO
+        world.awake &= ~(1 << world.island[index])

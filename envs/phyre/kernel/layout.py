@@ -9,6 +9,8 @@ from envs.phyre import rules
 MAX_MOVERS = rules.MAX_DYNAMIC_BODIES + rules.MAX_BALLS
 MAX_SHAPES = rules.MAX_SHAPES + rules.WALL_COUNT + rules.MAX_BALLS
 MAX_CONTACTS = 512
+LANES = 16  # worlds that are simulated side by side
+SEATS, ROWS = 4, 10  # the most movers and constraints of a pile that a lane can take
 
 # Records of the types below. Numba passes them by pointer.
 Box: TypeAlias = Any
@@ -17,8 +19,11 @@ Body: TypeAlias = Any
 Contact: TypeAlias = Any
 Constraint: TypeAlias = Any
 Lever: TypeAlias = Any
+Row: TypeAlias = Any
+Bundle: TypeAlias = Any
 World: TypeAlias = Any
 Checkpoint: TypeAlias = Any
+Trial: TypeAlias = Any
 
 _REAL, _VECTOR, _FLAG = np.float32, np.complex64, np.bool_
 _INDEX = np.uint16  # unsigned, so that Numba adds no check for negative indices
@@ -126,6 +131,33 @@ CONSTRAINT = _record(
     levers=(_LEVER, 2),
 )
 
+_IN_LANES = (_REAL, LANES)
+_VECTOR_IN_LANES = _record(x=_IN_LANES, y=_IN_LANES)
+
+
+def _in_lanes(record: np.dtype) -> dict[str, Any]:
+    """A record's numbers and vectors, each as an array with a place for every lane."""
+    layouts = {_REAL: _IN_LANES, _VECTOR: _VECTOR_IN_LANES}
+    kinds = {name: record[name].type for name in record.names or ()}
+    return {name: layouts[kind] for name, kind in kinds.items() if kind in layouts}
+
+
+# The piles of several worlds: see `lanes`.
+_ROW = _record(
+    mover=(np.int32, LANES),  # both are seats
+    base=(np.int32, LANES),
+    count=(np.int32, LANES),
+    **_in_lanes(CONSTRAINT),
+    levers=(_record(**_in_lanes(_LEVER)), 2),
+)
+_SEAT = _record(velocity=_VECTOR_IN_LANES, spin=_IN_LANES)
+_BUNDLE = _record(
+    seats=(_SEAT, SEATS),
+    mover=_SEAT,  # copies of the two bodies that the present row acts on
+    base=_SEAT,
+    rows=(_ROW, ROWS),
+)
+
 # Dynamic bodies (movers) come first, with the player's balls last among them. Shapes are in the
 # order of the task file, balls last. An absent mover is asleep and has an empty box.
 WORLD = _record(
@@ -133,6 +165,7 @@ WORLD = _record(
     streak=np.int32,  # consecutive steps, up to now, on which the goal bodies touched
     longest_streak=np.int32,
     awake=_MOVERS,
+    waiting=_MOVERS,  # those that have yet to move in this step
     shortcuts=_FLAG,
     endless=_FLAG,  # it runs on after the task is solved
     crowded=_FLAG,  # contacts were lost for lack of room
@@ -142,7 +175,7 @@ WORLD = _record(
     body_count=_COUNT,
     shape_count=_COUNT,
     contact_count=_COUNT,
-    island_size=_COUNT,
+    island_size=_COUNT,  # zero, except while an island is being moved
     constraint_count=_COUNT,
     island=(_INDEX, MAX_MOVERS),
     frontier=(_INDEX, MAX_MOVERS),
@@ -178,3 +211,13 @@ CHECKPOINT = _record(
     trails_ahead=(BOX, MAX_SHAPES),  # covered from here to the end
     contacts=(CONTACT, MAX_CONTACTS),
 )
+
+# One action on its way to a verdict: see `verdicts`.
+_TRIAL = _record(
+    action=np.int64,  # its index
+    stretch=np.int64,  # the index of the checkpoint from which it is running
+    present=np.int64,  # the movers that are simulated
+    absent=np.int64,  # those that still move as recorded
+    latest=CHECKPOINT,
+)
+SCRATCH = _record(bundle=_BUNDLE, start=CHECKPOINT, trials=(_TRIAL, LANES))

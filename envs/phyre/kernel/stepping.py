@@ -8,21 +8,35 @@ from envs.phyre.kernel.impacts import resolve_impacts
 from envs.phyre.kernel.islands import move_islands
 from envs.phyre.kernel.layout import World
 from envs.phyre.kernel.vectors import length
+from envs.phyre.kernel.velocities import solve_pile
 from envs.phyre.rules import STEPS_TO_SOLVE
 
 
-@compiled
+@inlined
 def advance(world: World, until: int) -> None:
     """Runs up to a step, or until the task is solved."""
-    if world.step == 0:
-        find_first_pairs(world)
-    while world.step < until and not has_ended(world):
-        world.step += 1
-        if world.awake or not world.shortcuts:
-            _step(world)
-        else:
-            world.streak += world.streak > 0
-        world.longest_streak = max(world.longest_streak, world.streak)
+    while advance_to_pile(world, until):
+        solve_pile(world)
+
+
+@compiled
+def advance_to_pile(world: World, until: int) -> bool:
+    """As `advance`, but returns True as soon as a pile's velocities need solving. Call it again then."""
+    while is_paused(world) or (world.step < until and not has_ended(world)):
+        if world.shortcuts and not world.awake:
+            _sleep_through_step(world)
+            continue
+        if not is_paused(world):
+            _start_step(world)
+        if move_islands(world):
+            return True
+        _finish_step(world)
+    return False
+
+
+@inlined
+def is_paused(world: World) -> bool:
+    return bool(world.island_size > 0)
 
 
 @inlined
@@ -31,13 +45,32 @@ def has_ended(world: World) -> bool:
 
 
 @inlined
-def _step(world: World) -> None:
+def _sleep_through_step(world: World) -> None:
+    world.step += 1
+    _count_streak(world, world.streak > 0)
+
+
+@inlined
+def _start_step(world: World) -> None:
+    if world.step == 0:
+        find_first_pairs(world)
+    world.step += 1
     renew_contacts(world)
-    move_islands(world)
+    world.waiting = world.awake
+
+
+@inlined
+def _finish_step(world: World) -> None:
     if world.moved_count:
         find_pairs(world, moment(world.step, ZERO, 0))
     resolve_impacts(world)
-    world.streak = world.streak + 1 if _goal_touches(world) else 0
+    _count_streak(world, _goal_touches(world))
+
+
+@inlined
+def _count_streak(world: World, touching: bool) -> None:
+    world.streak = world.streak + 1 if touching else 0
+    world.longest_streak = max(world.longest_streak, world.streak)
 
 
 @inlined

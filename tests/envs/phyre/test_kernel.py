@@ -54,6 +54,16 @@ def test_shortcuts_hold_on_random_scenes(seed, balls):
     np.testing.assert_array_equal(fast.contacts, plain.contacts)
 
 
+@pytest.mark.parametrize("task_id", ["00004:139", "00010:273", "00023:470"])
+def test_piles_solved_side_by_side_give_the_verdicts_of_single_actions(task_id):
+    solving = catalog.published_solutions(load_task(task_id), 1)
+    noise = np.random.default_rng(0).normal(0, 0.015, (25 * len(solving), 3))
+    actions = np.repeat(solving, 25, 0) + noise
+    alone = [outcomes(task_id, [action])[0] for action in actions]
+    assert {-1, 1} <= set(alone)
+    assert outcomes(task_id, actions, threads=1).tolist() == alone
+
+
 def box2d_positions(task, steps):
     world = Box2D.b2World(gravity=(0, -9.8))
     made = []

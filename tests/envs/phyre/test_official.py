@@ -29,6 +29,21 @@ def test_random_scenes_run_exactly_as_in_the_official_engine():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("official")
+@pytest.mark.parametrize(
+    "task_id",
+    [
+        *("00005:096", "00018:015", "00111:025", "00115:006"),  # cores that touch at the start
+        *("00009:822", "00010:325", "01003:020"),  # parallel faces
+        *("00100:007", "01001:010"),  # a landing exactly on a corner
+    ],
+)
+def test_ties_in_the_gap_between_shapes_fall_as_in_the_official_engine(task_id):
+    ours, theirs = (rollout(task_id, NO_BALL, engine=engine) for engine in ("fast", "official"))
+    np.testing.assert_array_equal(ours.poses, theirs.poses)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("official")
 def test_a_dead_worker_is_reported_and_then_replaced(shelf):
     engine = official_engine.OfficialEngine()
     engine._worker.process.kill()
