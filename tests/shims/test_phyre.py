@@ -20,7 +20,7 @@ def test_one_script_gives_the_same_results_under_the_official_package():
     assert {status for _, official in pairs["status"] for status in official} == {-1, 0, 2, 3}
     for ours, official in pairs["metrics"]:
         np.testing.assert_allclose(ours, official, atol=1e-12)
-    assert pixels_off(pairs["initial_raster"]) < 1
+    assert pixels_off(pairs["initial_raster"]) == 0
     assert pixels_off(pairs["early_rasters"]) < 10
     assert pixels_off(pairs["repainted"]) < 10
     assert feature_error(pairs["initial_features"] + pairs["features"]) < 1e-5
