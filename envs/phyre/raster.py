@@ -48,8 +48,20 @@ def _paint(frames: np.ndarray, codes: np.ndarray, rasters: np.ndarray) -> None:
             for index in range(len(after)):
                 moved |= before[index] != after[index]
             if moved:
-                _paint_window(outlines, codes, raster, _window_around(before))
-                _paint_window(outlines, codes, raster, _window_around(after))
+                _repaint(outlines, codes, raster, _window_around(before), _window_around(after))
+
+
+@inlined
+def _repaint(
+    outlines: np.ndarray, codes: np.ndarray, raster: np.ndarray, old: _Window, new: _Window
+) -> None:
+    """Painting costs by the row, so two windows that share rows are painted as one."""
+    if old[1] < new[3] and new[1] < old[3]:
+        both = min(old[0], new[0]), min(old[1], new[1]), max(old[2], new[2]), max(old[3], new[3])
+        _paint_window(outlines, codes, raster, both)
+    else:
+        _paint_window(outlines, codes, raster, old)
+        _paint_window(outlines, codes, raster, new)
 
 
 @inlined
