@@ -94,7 +94,7 @@ def _have_room(task_id: str) -> np.ndarray:
     left, bottom, right, top = x - radius, y - radius, x + radius, y + radius
     for outline in obstacles_of(catalog.load_task(task_id)):
         corners, margin = outline[:-1].reshape(-1, 2), outline[-1] + 1
-        low, high = np.float32([corners.min(0) - margin, corners.max(0) + margin])
+        low, high = np.array([corners.min(0) - margin, corners.max(0) + margin], np.float32)
         reach = (right > low[0]) & (left < high[0]) & (top > low[1]) & (bottom < high[1])
         near = np.flatnonzero(reach & free)
         free[near] = have_room(outline[None], balls[near])
