@@ -51,9 +51,14 @@ class Failures:
             notify("No failure was filmed, as the env reported none by is_success or success.")
         for plan, own in itertools.groupby(chosen, lambda failure: failure[0]):
             failures = [failure[1:] for failure in own]
-            filmed = frozenset(case.key for case, _ in failures)
-            filming = Job(plan.env, None, 1, None, job.stop_if_stuck, filmed=filmed)
-            filming = dataclasses.replace(filming, video_format=job.video_format)
+            filming = Job(
+                plan.env,
+                None,
+                stop_if_stuck=job.stop_if_stuck,
+                filmed=frozenset(case.key for case, _ in failures),
+                video_format=job.video_format,
+                keeps_failures=True,
+            )
             paths = {c.agent_seed: self._log.folder / actions_file(c) for c, _ in failures}
             stored = {seed: path.read_bytes() for seed, path in paths.items() if path.exists()}
             replayable = [failure for failure in failures if failure[0].agent_seed in stored]
@@ -73,7 +78,7 @@ class Failures:
     ) -> list[tuple[Case, Episode]]:
         """Stores the films that show what was recorded. Returns the other failures."""
         left = {case.key: (case, episode) for case, episode in failures}
-        job = dataclasses.replace(job, agent=agent, keeps_failures=True)
+        job = dataclasses.replace(job, agent=agent)
         for again in executor.run(job, (case for case, _ in failures)):
             case, recorded = left[key_of(again)]
             files, stored = again.get(FILES, {}), self._log.folder / actions_file(case)

@@ -89,7 +89,8 @@ def _sorted_balls() -> tuple[np.ndarray, np.ndarray]:
 
 def _have_room(task_id: str) -> np.ndarray:
     """For each of the sorted balls. Only those that reach a shape's bounding box are tested on it."""
-    balls, free = _sorted_balls()[0], np.ones(len(_sorted_balls()[0]), bool)
+    balls, _ = _sorted_balls()
+    free = np.ones(len(balls), bool)
     x, y, radius = np.ascontiguousarray(balls[:, 0].T)
     left, bottom, right, top = x - radius, y - radius, x + radius, y + radius
     for outline in obstacles_of(catalog.load_task(task_id)):
