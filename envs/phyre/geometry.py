@@ -24,7 +24,9 @@ class Geometry:
     """
 
     def __init__(self, bodies: Sequence[Body], colors: Sequence[Color]) -> None:
-        self.owners = np.repeat(np.arange(len(bodies)), [body.shape_count for body in bodies])
+        self.owners = np.repeat(
+            np.arange(len(bodies)), np.array([body.shape_count for body in bodies], int)
+        )
         self.colors = np.array(colors, np.uint8)[self.owners]
         self.poses = np.array([(body.x, body.y, body.angle) for body in bodies]).reshape(-1, 3)
         self._radii = np.array([body.radius or 0.0 for body in bodies])[self.owners]
@@ -34,6 +36,7 @@ class Geometry:
             for polygon in body.polygons or [[(0.0, 0.0)]]
         ]
         self._corners = np.array(corners).reshape(-1, MAX_VERTICES)
+        self.shapes = self._posed(np.zeros_like(self.poses))  # in their bodies' frames
         self.outlines, self.exact_outlines = self.posed(self.poses), self._posed(self.poses)
 
     def posed(self, poses: np.ndarray) -> np.ndarray:

@@ -1,16 +1,19 @@
 """What a simulation showed."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
-from envs.phyre.geometry import circle_outlines, geometry_of
+from envs.core.errors import check_integer
+from envs.phyre.geometry import CACHED_TASKS, circle_outlines, geometry_of
 from envs.phyre.kernel.placement import gap_between
-from envs.phyre.raster import rasterize, to_rgb
-from envs.phyre.rules import STEPS_TO_SOLVE, Color, Status
+from envs.phyre.raster import pose_outlines, rasterize, shrunk, to_rgb
+from envs.phyre.rules import SCENE_SIZE, STEPS_TO_SOLVE, Color, Status
 from envs.phyre.task import Task
 
 CONTACT_EVENT = np.dtype([("step", "i4"), ("body", "i2"), ("other", "i2"), ("began", "?")])
+_MAX_SIZE = 4096  # pixels, of a drawing
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +57,25 @@ class Rollout:
         outlines = geometry.posed(self.final_poses)
         return gap_between(*(outlines[geometry.owners == body] for body in self.task.goal))
 
-    def rasters(self) -> np.ndarray:
-        """(frame, 256, 256) colour codes. Row 0 is the bottom, as in the official PHYRE."""
-        red = np.full(len(self.balls), Color.RED)
-        return rasterize(self._outlines(), np.concatenate([geometry_of(self.task).colors, red]))
+    def rasters(self, size: int = SCENE_SIZE) -> np.ndarray:
+        """(frame, size, size) colour codes. Row 0 is the bottom, as in the official PHYRE."""
+        codes = _with_balls(self.task, len(self.balls))[2]
+        return rasterize(self._outlines(), codes, _checked(size))
 
-    def images(self) -> np.ndarray:
-        """(frame, 256, 256, 3), upright RGB."""
-        return to_rgb(self.rasters())
+    def images(self, size: int = SCENE_SIZE) -> np.ndarray:
+        """(frame, size, size, 3), upright RGB. Under 256 pixels, they are averaged down from that."""
+        if _checked(size) >= SCENE_SIZE:
+            return to_rgb(self.rasters(size))
+        images = [shrunk(to_rgb(raster), size) for raster in self.rasters()]
+        return np.array(images, np.uint8).reshape(-1, size, size, 3)
 
-    def masks(self) -> np.ndarray:
-        """(frame, body, 256, 256), true on all of a body, hidden or not. Laid out as `rasters`."""
-        outlines = self._outlines()
+    def masks(self, size: int = SCENE_SIZE) -> np.ndarray:
+        """(frame, body, size, size), true on all of a body, hidden or not. Laid out as `rasters`."""
+        outlines, size = self._outlines(), _checked(size)
         shapes = [outlines[:, own] for own in self._shapes_by_body()]
-        return np.stack([rasterize(own, np.ones(own.shape[1])) for own in shapes], 1).view(bool)
+        return np.stack([rasterize(own, np.ones(own.shape[1]), size) for own in shapes], 1).view(
+            bool
+        )
 
     def boxes(self) -> np.ndarray:
         """(frame, body, 4), each body's left, bottom, right and top."""
@@ -80,10 +88,32 @@ class Rollout:
         return np.stack(boxes, 1)
 
     def _outlines(self) -> np.ndarray:
-        balls = circle_outlines(self.poses[:, len(self.task.bodies) :, :2], self.balls[:, 2])
-        return np.concatenate([geometry_of(self.task).posed(self.poses), balls], 1)
+        shapes, owners, _ = _with_balls(self.task, len(self.balls))
+        outlines = pose_outlines(shapes, owners, self.poses)
+        outlines[:, len(shapes) - len(self.balls) :, -1] = self.balls[:, 2]
+        return outlines
 
     def _shapes_by_body(self) -> list[np.ndarray]:
-        bodies = np.arange(self.poses.shape[1])
-        owners = np.concatenate([geometry_of(self.task).owners, bodies[len(self.task.bodies) :]])
-        return [owners == body for body in bodies]
+        owners = _with_balls(self.task, len(self.balls))[1]
+        return list(owners == np.arange(self.poses.shape[1])[:, None])
+
+
+def body_numbers(motion: Rollout, numbers: np.ndarray) -> np.ndarray:
+    """Rasters in which each body is painted with its own number."""
+    return rasterize(motion._outlines(), numbers[_with_balls(motion.task, len(motion.balls))[1]])
+
+
+@functools.lru_cache(CACHED_TASKS)
+def _with_balls(task: Task, balls: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The shapes, owners and colours of a task's geometry, followed by balls of radius 1."""
+    geometry = geometry_of(task)
+    return (
+        np.vstack([geometry.shapes, circle_outlines(np.zeros((balls, 2)), np.ones(balls))]),
+        np.concatenate([geometry.owners, len(task.bodies) + np.arange(balls)]),
+        np.concatenate([geometry.colors, np.full(balls, Color.RED, np.uint8)]),
+    )
+
+
+def _checked(size: int) -> int:
+    check_integer("size", size, 1, _MAX_SIZE)
+    return int(size)

@@ -19,12 +19,20 @@ _Window = tuple[int, int, int, int]  # first column, first row, end column, end 
 _entry_point = cached_under(source_hash(Path(__file__), Path(__file__).with_name("rules.py")))
 
 
-def rasterize(outlines: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Rasters (..., 256, 256) of outlines (..., shape, 9). Later shapes cover earlier ones."""
+def rasterize(outlines: np.ndarray, codes: np.ndarray, size: int = SCENE_SIZE) -> np.ndarray:
+    """Rasters (..., size, size) of outlines (..., shape, 9). Later shapes cover earlier ones."""
     frames = outlines.reshape(math.prod(outlines.shape[:-2]), *outlines.shape[-2:])
-    rasters = np.empty((len(frames), SCENE_SIZE, SCENE_SIZE), np.uint8)
-    _paint(np.ascontiguousarray(frames), codes.astype(np.uint8), rasters)
-    return rasters.reshape(*outlines.shape[:-2], SCENE_SIZE, SCENE_SIZE)
+    rasters = np.empty((len(frames), size, size), np.uint8)
+    scaled = frames if size == SCENE_SIZE else frames * (size / SCENE_SIZE)
+    _paint(np.ascontiguousarray(scaled), codes.astype(np.uint8), rasters)
+    return rasters.reshape(*outlines.shape[:-2], size, size)
+
+
+def pose_outlines(shapes: np.ndarray, owners: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Outlines (frame, shape, 9) of shapes given in their bodies' frames, for poses (frame, body, 3)."""
+    outlines = np.empty((len(poses), *shapes.shape))
+    _pose(shapes, owners, np.ascontiguousarray(poses, np.float64), outlines)
+    return outlines
 
 
 def to_rgb(rasters: np.ndarray) -> np.ndarray:
@@ -32,23 +40,47 @@ def to_rgb(rasters: np.ndarray) -> np.ndarray:
     return np.asarray(PALETTE.take(rasters[..., ::-1, :], axis=0))
 
 
+def shrunk(image: np.ndarray, size: int) -> np.ndarray:
+    """By averaging, so that thin bars fade and do not vanish."""
+    from PIL import Image
+
+    return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BOX))
+
+
+@_entry_point
+def _pose(shapes: np.ndarray, owners: np.ndarray, poses: np.ndarray, outlines: np.ndarray) -> None:
+    for shape in range(len(shapes)):
+        own, angle, rotation = shapes[shape], 0.0, 1 + 0j
+        for frame in range(len(poses)):
+            pose, outline = poses[frame, owners[shape]], outlines[frame, shape]
+            if _single(pose[2]) != angle and not own[-1]:
+                angle = _single(pose[2])
+                rotation = complex(math.cos(angle), math.sin(angle))
+            for x in range(0, 2 * MAX_VERTICES, 2):
+                corner = rotation * complex(own[x], own[x + 1])
+                outline[x], outline[x + 1] = corner.real + pose[0], corner.imag + pose[1]
+            outline[-1] = own[-1]
+
+
 @_entry_point
 def _paint(frames: np.ndarray, codes: np.ndarray, rasters: np.ndarray) -> None:
     """Each frame starts as a copy of the last, and is repainted only where a shape has moved."""
+    size = rasters.shape[1]
     for frame in range(len(frames)):
         outlines, raster = frames[frame], rasters[frame]
         if frame == 0:
-            _paint_window(outlines, codes, raster, (0, 0, SCENE_SIZE, SCENE_SIZE))
+            _paint_window(outlines, codes, raster, (0, 0, size, size))
             continue
-        for row in range(SCENE_SIZE):
-            for column in range(SCENE_SIZE):
+        for row in range(size):
+            for column in range(size):
                 raster[row, column] = rasters[frame - 1, row, column]
         for shape in range(len(codes)):
             before, after, moved = frames[frame - 1, shape], outlines[shape], False
             for index in range(len(after)):
                 moved |= before[index] != after[index]
             if moved:
-                _repaint(outlines, codes, raster, _window_around(before), _window_around(after))
+                old, new = _window_around(before, size), _window_around(after, size)
+                _repaint(outlines, codes, raster, old, new)
 
 
 @inlined
@@ -70,17 +102,17 @@ def _within(position: float, first: int, end: int) -> int:
 
 
 @inlined
-def _window_around(outline: np.ndarray) -> _Window:
+def _window_around(outline: np.ndarray, size: int) -> _Window:
     left, bottom, right, top = math.inf, math.inf, -math.inf, -math.inf
     for index in range(MAX_VERTICES):
         x, y = outline[2 * index], outline[2 * index + 1]
         left, bottom, right, top = min(left, x), min(bottom, y), max(right, x), max(top, y)
     reach = outline[-1] + 1
     return (
-        _within(left - reach, 0, SCENE_SIZE),
-        _within(bottom - reach, 0, SCENE_SIZE),
-        _within(right + reach, 0, SCENE_SIZE),
-        _within(top + reach, 0, SCENE_SIZE),
+        _within(left - reach, 0, size),
+        _within(bottom - reach, 0, size),
+        _within(right + reach, 0, size),
+        _within(top + reach, 0, size),
     )
 
 
@@ -93,7 +125,7 @@ def _paint_window(
         _fill(raster[row], first, end, 0)
     for shape in range(len(codes)):
         outline = outlines[shape]
-        left, bottom, right, top = _window_around(outline)
+        left, bottom, right, top = _window_around(outline, len(raster))
         if right <= first or left >= end:
             continue
         for row in range(max(bottom, first_row), min(top, end_row)):
@@ -111,7 +143,7 @@ def _fill(row: np.ndarray, first: int, end: int, code: int) -> None:
 def _circle_span(outline: np.ndarray, row: int) -> tuple[float, float]:
     """A circle covers the pixels whose centres are within it."""
     x, y, radius = _single(outline[0]), _single(outline[1]), outline[-1]
-    room = radius * radius - (row + 0.5 - y) ** 2
+    room = _single(radius * radius - (row + 0.5 - y) ** 2)
     if room < 0:
         return 0.0, 0.0
     first, end = np.ceil(x - math.sqrt(room) - 0.5), np.floor(x + math.sqrt(room) - 0.5) + 1

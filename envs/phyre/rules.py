@@ -12,10 +12,10 @@ BALLS_PER_TIER = {"ball": 1, "two_balls": 2}
 MAX_BALLS = max(BALLS_PER_TIER.values())
 MIN_RADIUS, MAX_RADIUS = 2, 32  # pixels, of the player's balls
 
-# Limits on a task. The official ones are well within them.
+# Limits on a task. The official ones are within them.
 MAX_VERTICES = 4  # of one polygon
 MAX_SHAPES = 96  # walls aside
-MAX_DYNAMIC_BODIES = 16
+MAX_DYNAMIC_BODIES = 29  # with the balls, as many as an int32 has bits for
 WALL_COUNT = 4
 
 

@@ -224,10 +224,7 @@ class Task:
         bodies, goal = self.bodies, self.goal
         if not isinstance(bodies, Sequence) or not all(isinstance(body, Body) for body in bodies):
             return "needs a list of Body objects as its bodies"
-        if self.shape_count > MAX_SHAPES:
-            return f"has {self.shape_count} shapes, over the limit of {MAX_SHAPES}"
-        if (dynamic := sum(body.dynamic for body in bodies)) > MAX_DYNAMIC_BODIES:
-            return f"has {dynamic} dynamic bodies, over the limit of {MAX_DYNAMIC_BODIES}"
+        check_size(self)
         if (
             not isinstance(goal, Sequence)
             or len(goal) != 2
@@ -250,15 +247,33 @@ class Task:
     @property
     def colors(self) -> list[Color]:
         """Each body's colour, which follows from its role."""
-        colors = [Color.GRAY if body.dynamic else Color.BLACK for body in self.bodies]
-        subject, target = self.goal
-        colors[subject] = Color.GREEN
-        colors[target] = Color.BLUE if self.bodies[target].dynamic else Color.PURPLE
-        return colors
+        return role_colors(self)
 
     def digest(self) -> str:
         """Tells tasks apart by content, whatever their ids."""
         return hashlib.sha256(repr((self.bodies, self.goal)).encode()).hexdigest()[:12]
+
+
+def role_colors(task: Task) -> list[Color]:
+    roles = dict(zip(task.goal, (Color.GREEN, Color.BLUE), strict=True))
+    return [
+        roles.get(index, Color.GRAY)
+        if body.dynamic
+        else Color.PURPLE
+        if index in roles
+        else Color.BLACK
+        for index, body in enumerate(task.bodies)
+    ]
+
+
+def check_size(task: Task) -> None:
+    """The simulator's state has a fixed size."""
+    for count, what, limit in (
+        (task.shape_count, "shapes", MAX_SHAPES),
+        (sum(body.dynamic for body in task.bodies), "dynamic bodies", MAX_DYNAMIC_BODIES),
+    ):
+        if count > limit:
+            raise UserError(f"Task {task.id!r} has {count} {what}, over the limit of {limit}.")
 
 
 def warn_of_misplacements(task: Task, stacklevel: int = 2) -> bool:

@@ -21,14 +21,16 @@ from envs.phyre.kernel.layout import (
     MAX_MOVERS,
     SCENE_BYTES,
     SCRATCH,
+    STATE_SIZE,
     TOUCH,
     WORLD,
 )
+from envs.phyre.kernel.sharing import RECORDING_LENGTH
 from envs.phyre.kernel.tracing import trace
-from envs.phyre.kernel.verdicts import RECORDING_LENGTH, decide
+from envs.phyre.kernel.verdicts import decide
 from envs.phyre.motion import CONTACT_EVENT, Rollout
-from envs.phyre.rules import MAX_BALLS, WALL_COUNT, Status
-from envs.phyre.task import Task
+from envs.phyre.rules import MAX_BALLS, MAX_STEPS, WALL_COUNT, Status
+from envs.phyre.task import Task, check_size
 
 # Users' outcome tables, labels and unfinished runs are stored under this name. Change it, to "2"
 # next, only when a verdict changes. The tests hold verdicts that each version must give.
@@ -39,7 +41,7 @@ _WORTH_RECORDING = 8  # actions that repay one run of the scene without a ball
 # chunks, but lanes stand empty at the end of each.
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 32, 1024
 _CACHE_LINE = 64  # bytes
-_NO_TOUCHES = np.zeros((0, 0), TOUCH)
+_NO_TOUCHES, _NO_RECORDING = np.zeros((0, 0), TOUCH), np.zeros(0, CHECKPOINT)
 _USUAL_EVENTS = 4096  # a rollout with more is run a second time
 
 
@@ -92,18 +94,32 @@ class KernelEngine:
             return None
         slots, events = _assembled(task)[1], _workspace.events
         shown = slots[WALL_COUNT : len(slots) - MAX_BALLS + len(balls)]
-        states = np.empty((steps // stride + 2 if stride else 1, len(shown), 6), np.float32)
+        states = np.empty(
+            (steps // stride + 2 if stride else 1, len(shown), STATE_SIZE), np.float32
+        )
+        usual = steps == MAX_STEPS and not (contacts or endless)
         while True:
+            recording, recorded = self._recording(task, 1, usual)
             worlds = self._load(task, 1)
             _workspace.endless[0] = endless
             touches = np.zeros((MAX_MOVERS, len(slots)), TOUCH) if contacts else _NO_TOUCHES
             steps_run, longest_touch, frames, event_count = trace(
-                worlds, balls, steps, stride, shown, states, touches, events
+                worlds,
+                balls,
+                _workspace.scratch,
+                recording,
+                recorded,
+                steps,
+                stride,
+                shown,
+                states,
+                touches,
+                events,
             )
             if event_count <= len(events):
                 break
             events = np.zeros(event_count, EVENT)
-        _check_crowding(task, 1)
+        _finish(task, 1, recording)
         return Rollout(
             task,
             balls,
@@ -142,19 +158,24 @@ class KernelEngine:
         return solved[copies]
 
     def _decide(self, task: Task, balls: np.ndarray) -> np.ndarray:
-        space, solved = _workspace, np.empty(len(balls), np.bool_)
-        space.asked = len(balls) + (space.asked if task is space.asked_about else 0)
-        space.asked_about, recorded = task, task is space.recorded
-        shared = self._shortcuts and (recorded or space.asked >= _WORTH_RECORDING)
-        recording = space.recording[: RECORDING_LENGTH if shared else 0]
-        if shared:
-            space.recorded = None
+        solved, (recording, recorded) = (
+            np.empty(len(balls), np.bool_),
+            self._recording(task, len(balls)),
+        )
         worlds = self._load(task, LANES if self._shortcuts and len(balls) >= LANES else 1)
-        decide(worlds, balls, space.scratch, recording, recorded, solved)
-        _check_crowding(task, len(worlds))
-        if shared:
-            space.recorded = task
+        decide(worlds, balls, _workspace.scratch, recording, recorded, solved)
+        _finish(task, len(worlds), recording)
         return solved
+
+    def _recording(self, task: Task, actions: int, usable: bool = True) -> tuple[np.ndarray, bool]:
+        """Room for the run without a ball, if sharing that pays, and whether it is there already."""
+        space = _workspace
+        space.asked = actions + (space.asked if task is space.asked_about else 0)
+        space.asked_about, recorded = task, task is space.recorded
+        if not (usable and self._shortcuts and (recorded or space.asked >= _WORTH_RECORDING)):
+            return _NO_RECORDING, False
+        space.recorded = None  # until the run has ended well
+        return space.recording, recorded
 
     def _load(self, task: Task, copies: int) -> np.ndarray:
         _workspace.scenes[:copies] = _assembled(task)[0]
@@ -164,6 +185,7 @@ class KernelEngine:
 
 @functools.lru_cache(CACHED_TASKS)
 def _assembled(task: Task) -> tuple[np.ndarray, np.ndarray]:
+    check_size(task)
     worlds, slots = assemble(task)
     return worlds.view(np.uint8)[:SCENE_BYTES].copy(), slots
 
@@ -178,12 +200,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def _check_crowding(task: Task, worlds: int) -> None:
+def _finish(task: Task, worlds: int, recording: np.ndarray) -> None:
     if True in _workspace.crowded[:worlds].tolist():
         raise UserError(
             f"Task {task.id!r} brings over {MAX_CONTACTS} pairs of shapes close together at once. "
             "Use fewer shapes, or spread them out."
         )
+    if len(recording):
+        _workspace.recorded = task
 
 
 def _named(events: np.ndarray, slots: np.ndarray) -> np.ndarray:

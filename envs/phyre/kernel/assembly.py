@@ -113,4 +113,4 @@ def begin(world: World, balls: np.ndarray) -> None:
         body.velocity, body.angle, body.spin = null(), ZERO, ZERO
         world.shapes[body.first_shape].radius = radius / PIXELS_PER_METRE
         _introduce(world, body)
-    world.step = world.streak = world.contact_count = 0
+    world.step = world.streak = world.longest_streak = world.contact_count = 0

@@ -10,6 +10,7 @@ from envs.phyre.kernel.layout import Checkpoint, World
 def save(world: World, checkpoint: Checkpoint, movers: int) -> None:
     """Also starts the movers' trails afresh."""
     checkpoint.step, checkpoint.streak, checkpoint.awake = world.step, world.streak, world.awake
+    checkpoint.longest_streak = world.longest_streak
     for mover in range(world.mover_count):
         if holds(movers, mover):
             body = checkpoint.bodies[mover] = world.bodies[mover]
@@ -34,7 +35,7 @@ def admit(world: World, checkpoint: Checkpoint, movers: int) -> None:
         if movers & contact.movers:
             world.contacts[make_room(world, contact.rank)] = contact
     if holds(movers, world.subject):
-        world.streak = checkpoint.streak
+        world.streak, world.longest_streak = checkpoint.streak, checkpoint.longest_streak
     world.step = checkpoint.step
 
 

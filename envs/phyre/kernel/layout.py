@@ -9,6 +9,8 @@ from envs.phyre import rules
 MAX_MOVERS = rules.MAX_DYNAMIC_BODIES + rules.MAX_BALLS
 MAX_SHAPES = rules.MAX_SHAPES + rules.WALL_COUNT + rules.MAX_BALLS
 MAX_CONTACTS = 512
+STRETCH = 8  # steps between checkpoints
+STATE_SIZE = 6  # x, y and angle, and their rates
 LANES = 16  # worlds that are simulated side by side
 SEATS, ROWS = 4, 10  # the most movers and constraints of a pile that a lane can take
 
@@ -202,6 +204,7 @@ EVENT = _record(step=np.int32, position=_VECTOR, mover=_INDEX, other=_INDEX, beg
 CHECKPOINT = _record(
     step=np.int32,
     streak=np.int32,
+    longest_streak=np.int32,
     awake=_MOVERS,
     solves_itself=_FLAG,  # in the first of a recording, which is then of no use
     contact_count=_COUNT,
@@ -210,9 +213,10 @@ CHECKPOINT = _record(
     trails=(BOX, MAX_SHAPES),  # covered between this checkpoint and the next
     trails_ahead=(BOX, MAX_SHAPES),  # covered from here to the end
     contacts=(CONTACT, MAX_CONTACTS),
+    states=(_REAL, (STRETCH, MAX_MOVERS, STATE_SIZE)),  # after each step up to the next checkpoint
 )
 
-# One action on its way to a verdict: see `verdicts`.
+# One action on its way to a verdict: see `sharing`.
 _TRIAL = _record(
     action=np.int64,  # its index
     stretch=np.int64,  # the index of the checkpoint from which it is running

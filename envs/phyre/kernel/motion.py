@@ -3,7 +3,7 @@
 import numpy as np
 
 from envs.core.jit import compiled, inlined
-from envs.phyre.kernel.constants import FULL_TURN, MAX_TRAVEL, MAX_TURN, ONE, ZERO
+from envs.phyre.kernel.constants import FULL_TURN, MAX_TRAVEL, MAX_TURN, ONE, PIXELS_PER_METRE, ZERO
 from envs.phyre.kernel.layout import Body, Contact, World
 from envs.phyre.kernel.vectors import Frame, length, rotation_by, scaled, squared
 
@@ -72,6 +72,15 @@ def frame_at(body: Body, share: float) -> Frame:
     angle = rest * (body.start_angle - whole_turns) + share * (body.angle - whole_turns)
     rotation = body.rotation if angle == body.placed_angle else rotation_by(angle)
     return Frame(center - rotation * body.local_center, rotation)
+
+
+@inlined
+def write_state(body: Body, state: np.ndarray) -> None:
+    """Its pose and velocity, in pixels."""
+    state[0], state[1] = body.origin.real * PIXELS_PER_METRE, body.origin.imag * PIXELS_PER_METRE
+    state[3] = body.velocity.real * PIXELS_PER_METRE
+    state[4] = body.velocity.imag * PIXELS_PER_METRE
+    state[2], state[5] = body.angle, body.spin
 
 
 @inlined

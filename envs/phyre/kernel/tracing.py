@@ -4,10 +4,13 @@ import numpy as np
 
 from envs.core.jit import compiled, inlined
 from envs.phyre.kernel import entry_point
-from envs.phyre.kernel.assembly import begin
+from envs.phyre.kernel.bitsets import holds
+from envs.phyre.kernel.checkpoints import admit, save
 from envs.phyre.kernel.constants import ONE, PIXELS_PER_METRE, ZERO
 from envs.phyre.kernel.contacts import site_on_surfaces
-from envs.phyre.kernel.layout import World
+from envs.phyre.kernel.layout import STATE_SIZE, STRETCH, Checkpoint, Trial, World
+from envs.phyre.kernel.motion import write_state
+from envs.phyre.kernel.sharing import admit_crossed, prepare_trials, start_trial
 from envs.phyre.kernel.stepping import advance, has_ended
 from envs.phyre.kernel.vectors import null, scaled
 
@@ -16,6 +19,9 @@ from envs.phyre.kernel.vectors import null, scaled
 def trace(
     worlds: np.ndarray,
     balls: np.ndarray,
+    scratch: np.ndarray,
+    recording: np.ndarray,
+    recorded: bool,
     steps: int,
     stride: int,
     slots: np.ndarray,
@@ -28,19 +34,39 @@ def trace(
     `states[frame, i]` gets the pose and velocity of the body in `slots[i]`, in pixels, after steps 1,
     1 + stride and so on, and then at the end. Events are looked for unless `touches` is empty. It is
     zeroed scratch space for each mover and body. Those that `events` has no room for are only counted.
+
+    `recording` is as for `decide`. It must be empty for a run with events, or of another length.
     """
-    world, frames, event_count = worlds[0], 0, 0
-    begin(world, balls)
+    world, start, trial = worlds[0], scratch[0].start, scratch[0].trials[0]
+    start_trial(world, trial, start, balls, prepare_trials(world, start, recording, recorded))
+    shared, event_count = start, 0
     while world.step < steps and not has_ended(world):
-        next_frame = frames * stride + 1 if stride else steps + 1
-        advance(world, world.step + 1 if len(touches) else min(next_frame, steps))
-        if world.step == next_frame:
-            _write_states(world, slots, states[frames])
-            frames += 1
-        if len(touches):
-            event_count = _note_touches(world, touches, events, event_count)
-    _write_states(world, slots, states[frames])
+        until = steps
+        if trial.absent:
+            shared, until = recording[world.step // STRETCH], world.step + STRETCH
+            _start_stretch(world, trial, shared, until == steps)
+        while world.step < until and not has_ended(world):
+            frame = (world.step + stride - 1) // stride if stride else 0
+            due = frame * stride + 1 if stride else steps + 1
+            advance(world, world.step + 1 if len(touches) else min(due, until))
+            if world.step == due:
+                _write_states(world, slots, states[frame], shared, trial.absent)
+            if len(touches):
+                event_count = _note_touches(world, touches, events, event_count)
+        if trial.absent:
+            admit_crossed(world, trial, shared)
+    frames = (world.step + stride - 1) // stride if stride else 0
+    _write_states(world, slots, states[frames], shared, trial.absent)
     return world.step, world.longest_streak, frames, event_count
+
+
+@inlined
+def _start_stretch(world: World, trial: Trial, recorded: Checkpoint, last: bool) -> None:
+    if last:  # all join, and so bring the longest touch that they have had
+        admit(world, recorded, trial.absent)
+        trial.absent = 0
+    else:
+        save(world, trial.latest, trial.present)
 
 
 @inlined
@@ -75,12 +101,14 @@ def _locate_touches(world: World, touches: np.ndarray) -> None:
 
 
 @compiled
-def _write_states(world: World, slots: np.ndarray, states: np.ndarray) -> None:
+def _write_states(
+    world: World, slots: np.ndarray, states: np.ndarray, recorded: Checkpoint, absent: int
+) -> None:
     for row in range(len(slots)):
-        body = world.bodies[slots[row]]
-        states[row, 0] = body.origin.real * PIXELS_PER_METRE
-        states[row, 1] = body.origin.imag * PIXELS_PER_METRE
-        states[row, 2] = body.angle
-        states[row, 3] = body.velocity.real * PIXELS_PER_METRE
-        states[row, 4] = body.velocity.imag * PIXELS_PER_METRE
-        states[row, 5] = body.spin
+        if slots[row] < world.mover_count and holds(absent, slots[row]):
+            for column in range(STATE_SIZE):
+                states[row, column] = recorded.states[
+                    (world.step - 1) % STRETCH, slots[row], column
+                ]
+        else:
+            write_state(world.bodies[slots[row]], states[row])

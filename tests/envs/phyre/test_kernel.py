@@ -54,6 +54,20 @@ def test_shortcuts_hold_on_random_scenes(seed, balls):
     np.testing.assert_array_equal(fast.contacts, plain.contacts)
 
 
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 7, 60]), st.sampled_from([1, 2]))
+def test_rollouts_that_share_the_run_without_a_ball_move_as_plain_ones(seed, stride, balls):
+    official = load_task(catalog.task_ids("ball")[seed % 2500])
+    task = official if seed % 2 else random_task(seed)
+    actions = [*standard_actions(14, balls), *catalog.published_solutions(task, balls)[:2]]
+    outcomes(task, standard_actions(40))  # which records that run
+    for action in actions[seed % 3 :: 3]:
+        fast, plain = (
+            rollout(task, action, stride=stride, contacts=False, engine=engine)
+            for engine in ("fast", "plain")
+        )
+        np.testing.assert_equal(fast and vars(fast), plain and vars(plain))
+
+
 @pytest.mark.parametrize("task_id", ["00004:139", "00010:273", "00023:470"])
 def test_piles_solved_side_by_side_give_the_verdicts_of_single_actions(task_id):
     solving = catalog.published_solutions(load_task(task_id), 1)
@@ -132,6 +146,7 @@ def test_nothing_leaves_the_scene(seed):
     assert boxes.max() < 257
 
 
+@pytest.mark.filterwarnings("ignore:In task")
 def test_a_scene_too_crowded_to_simulate_is_refused():
     piles = [Body(100, 100, dynamic=True, polygons=[[(0, 0), (9, 0), (0, 9)]] * 40)] * 2
     with pytest.raises(UserError, match="fewer shapes"):

@@ -92,6 +92,21 @@ def test_a_rollout_has_frames_events_boxes_and_masks(shelf, knock):
     assert covered == pytest.approx(boxes[-1, 3], abs=1)
 
 
+@pytest.mark.parametrize("size", [64, 100, 700])
+def test_a_rollout_draws_the_same_scene_at_any_size(shelf, knock, size):
+    motion = rollout(shelf, knock, stride=100)
+    images, masks = motion.images(size), motion.masks(size)
+    assert images.shape == (len(motion.poses), size, size, 3)
+    np.testing.assert_allclose(images.mean((1, 2)), motion.images().mean((1, 2)), atol=1)
+    np.testing.assert_array_equal(masks.any(1), motion.rasters(size) > 0)
+    for mask, pose in zip(masks[:, -1], motion.poses[:, -1], strict=True):
+        center = np.argwhere(mask).mean(0)[::-1] + 0.5
+        assert center == pytest.approx(pose[:2] * size / 256, abs=0.4)
+    assert images[0, -1].mean() < images[0, 0].mean()  # the floor is at the bottom
+    with pytest.raises(UserError, match="size"):
+        motion.images(0)
+
+
 def test_walls_have_negative_numbers_and_a_rollout_may_have_no_frames():
     task = Task("floor", [Body(50, 50, True, radius=5), Body(200, 200, radius=5)], (0, 1))
     motion = rollout(task, NO_BALL, stride=0)

@@ -67,7 +67,7 @@ def test_a_bad_polygon_is_refused_by_name(polygon, message):
         ([BALL, BALL], (0, 0), "no goal"),
         ([BALL, BALL], (0, 2), "no goal"),
         ([Body(9, 9, radius=1), BALL], (0, 1), "static"),
-        ([BALL] * 17, (0, 1), "limit of 16"),
+        ([BALL] * 30, (0, 1), "limit of 29"),
         ([BALL] + [Body(9, 9, radius=1)] * 96, (0, 1), "limit of 96"),
     ],
 )
