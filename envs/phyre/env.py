@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         "render_modes": ["rgb_array"],
         "render_fps": video.FRAMES_PER_SECOND,
         "scores": ["auccess"],
-        "incidental": ["verdict_only", "paths", "frame_stride"],
+        "incidental": ["verdict_only", "paths", "frame_stride", "frame_keys"],
     }
 
     def __init__(
@@ -78,6 +78,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         verdict_only: bool = False,
         paths: bool = False,
         frame_stride: int = 0,
+        frame_keys: Sequence[str] = observations.FRAME_KEYS,
         tasks: Tasks | Mapping[str, Tasks] | None = None,
         render_mode: str | None = None,
     ) -> None:
@@ -89,8 +90,12 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         check_integer("max_attempts", max_attempts, 1)
         check_integer("max_invalid", max_invalid, 1)
         check_choice("value of paths", paths, (True, False))
-        if frame_stride != 0:
-            check_integer("frame_stride", frame_stride, PATH_STRIDE, MAX_STEPS)
+        check_integer("frame_stride", frame_stride or 0, 0, MAX_STEPS)
+        self._frame_keys = [frame_keys] if isinstance(frame_keys, str) else list(frame_keys)
+        for key in self._frame_keys:
+            check_choice("frame key", key, observations.FRAME_KEYS)
+        if not frame_stride and tuple(self._frame_keys) != observations.FRAME_KEYS:
+            raise UserError("frame_keys has no effect without frames. Set frame_stride too.")
         check_choice("value of verdict_only", verdict_only, (True, False))
         self._frame_stride, self._verdict_only = frame_stride, verdict_only
         if render_mode is not None:
@@ -278,7 +283,14 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
             shown["paths"] = self._padded_paths(motion)
         if self._frame_stride:
             filmed, frames = played(stride=self._frame_stride), -(-MAX_STEPS // self._frame_stride)
-            shown |= observations.encode_motion(filmed or motion, frames, self._rows, self._balls)
+            shown |= observations.encode_motion(
+                filmed or motion,
+                self._frame_keys,
+                frames,
+                self._image_size,
+                self._rows,
+                self._balls,
+            )
         return motion.status if valid else Status.INVALID, shown
 
     def _ending(self) -> tuple[bool, bool]:

@@ -1,17 +1,19 @@
 """What an agent sees of a task, and of its own recent attempts."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from envs.phyre.geometry import OUTLINE_SIZE, geometry_of
-from envs.phyre.motion import Rollout
-from envs.phyre.raster import rasterize, to_rgb
+from envs.phyre.motion import Rollout, body_numbers
+from envs.phyre.raster import rasterize, shrunk, to_rgb
 from envs.phyre.rules import SCENE_SIZE, Color
 from envs.phyre.task import MAX_LENGTH, Task
 
 OBJECT_ROWS = 64  # enough for every official task
+FRAME_KEYS = ("images", "frames", "boxes", "masks")
 RECENT_ATTEMPTS = 8
 ATTEMPT_EXTRAS = 4  # columns after the action: status, goal distance, longest touch, attempts used
 
@@ -71,21 +73,25 @@ def body_boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def encode_pixels(task: Task, size: int) -> np.ndarray:
     geometry = geometry_of(task)
     image = to_rgb(rasterize(geometry.outlines, geometry.colors))
-    if size == SCENE_SIZE:
-        return image
-    from PIL import Image
-
-    # Averaging, so that thin bars fade and do not vanish.
-    return np.array(Image.fromarray(image).resize((size, size), Image.Resampling.BOX))
+    return image if size == SCENE_SIZE else shrunk(image, size)
 
 
-def encode_motion(motion: Rollout, frames: int, rows: int, balls: int) -> dict[str, np.ndarray]:
+def encode_motion(
+    motion: Rollout, keys: Sequence[str], frames: int, size: int, rows: int, balls: int
+) -> dict[str, Any]:
     """One shape for every task: the last frame is repeated, and the balls come after `rows` bodies."""
     padded = np.minimum(np.arange(frames), len(motion.poses) - 1)
     columns = np.r_[: len(motion.task.bodies), rows : rows + len(motion.balls)]
-    boxes = np.zeros((frames, rows + balls, 4), np.float32)
-    boxes[:, columns] = motion.boxes()[padded]
-    masks = np.zeros((len(motion.poses), SCENE_SIZE, SCENE_SIZE), np.min_scalar_type(rows + balls))
-    for column, own in zip(columns, motion.masks().swapaxes(0, 1), strict=True):
-        masks[own] = column + 1
-    return {"frames": motion.rasters()[padded], "boxes": boxes, "masks": masks[padded]}
+
+    def boxes() -> np.ndarray:
+        every = np.zeros((len(motion.poses), rows + balls, 4), np.float32)
+        every[:, columns] = motion.boxes()
+        return every
+
+    drawings: dict[str, Callable[[], np.ndarray]] = {
+        "images": lambda: motion.images(size),
+        "frames": motion.rasters,
+        "boxes": boxes,
+        "masks": lambda: body_numbers(motion, columns + 1),
+    }
+    return {"frame_count": len(motion.poses)} | {key: drawings[key]()[padded] for key in keys}

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import h5py
 import numpy as np
+import psutil
 
 from agents.base import Step
 from agents.demonstrations import INTENDED_ACTION, Demonstration
@@ -21,6 +22,7 @@ from runners.rollout.step_recorder import StepRecorder
 from runners.store.reader import Episode
 
 PARTS = "parts"  # the folder of those files, until they are joined
+_MOST_INFO = psutil.virtual_memory().total // 3  # bytes; storing an episode makes a copy of it
 
 
 class DemonstrationRecorder(StepRecorder):
@@ -31,6 +33,7 @@ class DemonstrationRecorder(StepRecorder):
         self._observation_space, self._action_space = env.observation_space, env.action_space
         self._random = np.random.default_rng([case.seed, 1 + case.repeat])
         self._start = copy.deepcopy((start[0], _apart(start[1])))
+        self._bytes = 0
         self._steps, self._noted = list[Step](), dict[str, Any]()
 
     def to_play(self, action: Any) -> Any:
@@ -46,6 +49,13 @@ class DemonstrationRecorder(StepRecorder):
     def add(self, step: Step) -> None:
         step = step._replace(action=self._played, info=_apart(step.info) | self._noted)
         self._steps.append(copy.deepcopy(step))
+        self._bytes += sum(getattr(value, "nbytes", 0) for value in step.info.values())
+        if self._bytes > _MOST_INFO:
+            raise UserError(
+                f"After {len(self._steps)} steps, the infos of case {self._case.name} take "
+                f"{self._bytes / 1e9:.1f} GB, a third of this machine's memory. Have the env put fewer "
+                "or smaller arrays into its info, or end its episodes sooner."
+            )
 
     def store_in(self, episode: Episode) -> None:
         episode["kept"] = episode["success"] is not False or bool(self._keep_failed)

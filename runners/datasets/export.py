@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +51,10 @@ def export(demos: Demonstrations, env: str | None, count: int, extension: str, o
 def _film(
     demos: Demonstrations, index: int, made: Callable[[], gymnasium.Env], extension: str
 ) -> tuple[str, bytes]:
-    """Stored RGB images come first, unless they stand still, as PHYRE's view of its task does."""
+    """Stored clips come first. Then come stored RGB observations, unless they stand still."""
     demo, label = demos[index], _LABELS[demos.successes[index]]
+    if clips := _clips(demo.infos):
+        return _film_images(demos, index, extension, itertools.chain(*clips))
     arrays = [column for column in _columns(demo.observations) if column.dtype == np.uint8]
     rgb = next((column for column in arrays if column.shape[3:] == (3,)), None)
     if rgb is None or (rgb == rgb[0]).all():
@@ -66,11 +69,31 @@ def _film(
                 warn_once(f"filming the stored images, since a replay failed. {error}")
             else:
                 return video.finish(label)
+    return _film_images(demos, index, extension, rgb)
+
+
+def _film_images(
+    demos: Demonstrations, index: int, extension: str, images: Iterable[np.ndarray]
+) -> tuple[str, bytes]:
     with _video(index, extension) as video:
-        scale = -(-_LEAST_VIDEO_SIZE // rgb.shape[1])
-        for image in rgb:
+        for image in images:
+            scale = -(-_LEAST_VIDEO_SIZE // len(image))
             video.show(image.repeat(scale, 0).repeat(scale, 1), demos.metadata.get("fps"))
-        return video.finish(label)
+        return video.finish(_LABELS[demos.successes[index]])
+
+
+def _clips(infos: Mapping[str, Any]) -> list[np.ndarray]:
+    """Each step's RGB frames, if its info has them as `images`, up to the last that moves."""
+    images = infos.get("images")
+    if not isinstance(images, np.ndarray) or images.dtype != np.uint8 or images.shape[4:] != (3,):
+        return []
+    # Another env's key of that name may hold its cameras' views, and then has them at the reset too.
+    return [] if images[0].any() else [clip[: _moving_frames(clip)] for clip in images[1:]]
+
+
+def _moving_frames(clip: np.ndarray) -> int:
+    changes = [index for index in range(1, len(clip)) if (clip[index] != clip[index - 1]).any()]
+    return max(changes, default=0) + 1
 
 
 def _show_replay(

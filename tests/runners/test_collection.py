@@ -1,17 +1,21 @@
 import json
 import time
+from pathlib import Path
 
 import gymnasium
 import minari
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
+from PIL import Image
 
 from agents.demonstrations import Demonstrations, row_of
 from envs import UserError
 from envs.core.errors import RunFailed
+from envs.phyre import rollout
 from runners import Run, evaluate
-from runners.collection import collect
+from runners.collection import collect, demonstrations
+from runners.datasets.export import export
 from tests.runners.toys import COUNTDOWN, OnlyActs, results
 
 PICK = "manip/Pick-v0"
@@ -87,6 +91,27 @@ def test_the_oracle_gives_solving_and_failing_rollouts_with_frames_boxes_and_mas
         rows, columns = np.nonzero(masks[0] == 65)
         ball = [columns.min(), rows.min(), columns.max(), rows.max()]
         assert boxes[0, 64] == pytest.approx(ball, abs=1.6)
+
+
+def test_rollouts_are_stored_as_upright_images_at_any_stride_and_filmed():
+    keywords = {"tasks": "00004:139", "frame_stride": 3, "frame_keys": "images", "image_size": 64}
+    collect("phyre/BallWithin-v0", "oracle", out="rollouts", env_kwargs=keywords)
+    (demo,) = demos = Demonstrations("rollouts")
+    expected = rollout("00004:139", demo.actions[-1], stride=3).images(64)
+    assert "masks" not in demo.infos
+    assert demo.infos["frame_count"][-1] == len(expected) < 334 == demo.infos["images"].shape[1]
+    np.testing.assert_array_equal(demo.infos["images"][-1, : len(expected)], expected)
+    export(demos, None, 1, "gif", Path("films"))
+    with Image.open("films/0-success.gif") as film:
+        assert len(expected) / 2 < film.n_frames <= len(expected)
+        assert np.abs(np.array(film.convert("RGB"), int)[::4, ::4] - expected[0]).mean() < 1
+
+
+def test_an_episode_whose_infos_would_fill_the_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(demonstrations, "_MOST_INFO", 10**6)
+    keywords = {"tasks": "00004:139", "frame_stride": 100}
+    with pytest.raises(UserError, match="fewer or smaller arrays"):
+        collect("phyre/BallWithin-v0", "oracle", out="rollouts", env_kwargs=keywords)
 
 
 def test_it_gives_up_on_an_agent_that_never_succeeds():
