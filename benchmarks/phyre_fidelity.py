@@ -30,7 +30,9 @@ def stored_verdicts() -> tuple[np.ndarray, np.ndarray]:
     return ours, stored["status"]
 
 
-def probe_both(folds: int, scene_step: int, task_step: int, actions: int) -> Pairs:
+def probe_both(
+    folds: int, scene_step: int, task_step: int, actions: int, other_actions: int
+) -> Pairs:
     """Runs the probe under both packages. Returns (ours, official) pairs, by kind of result."""
     random = np.random.default_rng(0)
     tried: dict[str, dict[str, list[list[float]]]] = {"ball": {}, "two_balls": {}}
@@ -44,9 +46,8 @@ def probe_both(folds: int, scene_step: int, task_step: int, actions: int) -> Pai
     scenes = [task_id for tier in catalog.TIERS for task_id in catalog.task_ids(tier)[::scene_step]]
     with tempfile.TemporaryDirectory() as scratch:
         request = Path(scratch, "request.json")
-        request.write_text(
-            json.dumps({"folds": [*range(folds)], "scenes": scenes, "actions": tried})
-        )
+        asked = {"folds": [*range(folds)], "scenes": scenes, "actions": tried}
+        request.write_text(json.dumps(asked | {"other_actions": other_actions}))
         outputs = [Path(scratch, "ours.npz"), Path(scratch, "official.npz")]
         probe = Path(__file__).with_name("phyre_probe.py")
         processes = [
@@ -79,15 +80,31 @@ def feature_error(pairs: list[tuple[np.ndarray, np.ndarray]], frames: int | None
     return largest
 
 
-def main(folds: int = 10, scene_step: int = 1, task_step: int = 10, actions: int = 50) -> None:
-    """Compares every `scene_step`th scene, and new actions on every `task_step`th task."""
-    pairs = probe_both(folds, scene_step, task_step, actions)
+def main(
+    folds: int = 10,
+    scene_step: int = 1,
+    task_step: int = 10,
+    actions: int = 50,
+    other_actions: int = 30,
+) -> None:
+    """Compares every `scene_step`th scene, and new actions on every `task_step`th task.
+
+    `other_actions` balls and ramps are tried on a task of each template that is in no fold.
+    """
+    pairs = probe_both(folds, scene_step, task_step, actions, other_actions)
     fresh = tuple(np.concatenate(side) for side in zip(*pairs["status"], strict=True))
     print("| Check | Sample | Result |\n|---|---|---|")
     for name, (ours, official) in {"stored": stored_verdicts(), "fresh": fresh}.items():
         sample = f"{len(ours):,} {name} actions, {(official > 0).sum():,} solving"
         print(f"| Validity | {sample} | {((ours == 0) != (official == 0)).sum()} differ |")
         print(f"| Verdicts | the same | {(ours != official).sum()} differ |")
+    for tier in ("ball", "ramp"):
+        ours, official = (
+            np.concatenate(side) for side in zip(*pairs[f"other_{tier}"], strict=True)
+        )
+        sample = f"{len(ours):,} {tier}s on tasks in no fold, {(official > 0).sum()} solving"
+        invalid, wrong = ((ours == 0) != (official == 0)).sum(), (ours * official < 0).sum()
+        print(f"| Validity and verdicts | {sample} | {invalid} and {wrong} differ |")
     differing = sum(not np.array_equal(*pair) for pair in pairs["fold"])
     print(f"| Folds | {len(pairs['fold']) // 3} | {differing} splits differ |")
     for label, kind in (

@@ -5,6 +5,7 @@ python phyre_probe.py REQUEST.json OUT.npz
 
 from __future__ import annotations
 
+import hashlib
 import json
 import sys
 from pathlib import Path
@@ -98,9 +99,49 @@ def low_level(task_id: str) -> dict[str, Any]:
     }
 
 
+def eval_setups() -> dict[str, Any]:
+    results: dict[str, Any] = {"setup/names": phyre.list_eval_setups()}
+    for name, build in phyre.metrics.EVAL_SETUP_BUILDERS.items():
+        if name.startswith("ball"):
+            options = {"seed": 3, "dev_seed": 4, "train_share": 0.675} if "template" in name else {}
+            results[f"setup/{name}"] = json.dumps(build(**options))
+    return results
+
+
+def beyond_the_benchmark(count: int) -> dict[str, Any]:
+    """On the first task of each template that is in no fold. These have every kind of goal."""
+    templates = phyre.loader.load_compiled_template_dict()
+    tasks = [templates[name][min(templates[name])] for name in templates if "00200" <= name < "01"]
+    every = [task for template in templates.values() for task in template.values()]
+    content = b"".join(map(phyre.simulator.serialize, every[::20]))
+    results: dict[str, Any] = {"struct/bytes": [len(every), hashlib.sha256(content).hexdigest()]}
+    for tier in ("ball", "ramp"):
+        simulator: Any = phyre.ActionSimulator(tasks, tier)
+        actions = simulator.build_discrete_action_space(count)
+        for index, task in enumerate(tasks):
+            results[f"other_{tier}/{task.taskId}"] = [
+                simulator.simulate_action(index, action, need_images=False).status
+                for action in actions
+            ]
+            results[f"initial_raster/{task.taskId}"] = simulator.initial_scenes[index]
+    three_balls = (None, None, [(60, 235, 9), (130, 230, 20), (200, 240, 5)])
+    for task, action in zip(tasks, actions * len(tasks)):
+        ramp = simulator._action_mapper.action_to_user_input(action)[0]
+        for name, added in (("ramp", ramp), ("balls", three_balls)):
+            run = phyre.simulator.simulate_task_with_input(task, added, stride=30)
+            first, early = run.sceneList[0], run.sceneList[:2][-1]
+            results[f"other_run/{task.taskId}/{name}"] = json.dumps(
+                [run.isSolution, run.stepsSimulated, run.solvedStateList, first.user_input_status]
+            )
+            raster = phyre.simulator.scene_to_raster(early).astype(np.uint8)
+            results[f"other_raster/{task.taskId}/{name}"] = raster
+    return results
+
+
 def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text())
     results = {**folds(request["folds"]), **scenes(request["scenes"]), **low_level("00004:139")}
+    results.update({**eval_setups(), **beyond_the_benchmark(request["other_actions"])})
     for tier, actions in request["actions"].items():
         results.update(attempts(tier, actions))
     np.savez_compressed(sys.argv[2], **results)

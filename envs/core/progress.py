@@ -23,6 +23,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    """Rounded, in the largest unit of which there are two."""
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size:
+            return counted(round(seconds / size), unit)
+    return counted(max(round(seconds), 1), "second")
+
+
 @contextmanager
 def progress(label: str, total: int | None, done: int = 0) -> Iterator[Callable[..., None]]:
     """Yields a function to call for each finished item, or with a number of them."""

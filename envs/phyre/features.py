@@ -19,12 +19,20 @@ from envs.phyre import shapes
 from envs.phyre.geometry import CACHED_TASKS, Geometry
 from envs.phyre.raster import rasterize
 from envs.phyre.rules import SCENE_SIZE, Color
-from envs.phyre.task import KINDS, Body, Task
+from envs.phyre.task import KINDS, MIN_LENGTH, Body, Task
 
 FEATURE_SIZE = 14
 DIAMETER = 3
 KIND_COLUMNS = slice(4, 4 + len(KINDS))
 COLOR_COLUMNS = slice(KIND_COLUMNS.stop, FEATURE_SIZE)
+
+
+class Object(NamedTuple):
+    """A body at the origin, and where features put it, which may be far outside the scene."""
+
+    body: Body
+    color: Color
+    pose: tuple[float, float, float]
 
 
 class _Label(NamedTuple):
@@ -49,28 +57,33 @@ def object_features(task: Task, poses: np.ndarray, radii: np.ndarray) -> np.ndar
     return features
 
 
-def features_to_raster(features: np.ndarray) -> np.ndarray:
-    """Paints one frame's (object, 14) features, which may be a model's prediction."""
-    painted = []
+def features_to_objects(features: np.ndarray) -> list[Object]:
+    """From one frame's (object, 14) features, which may be a model's prediction.
+
+    The player's objects come last. Those of no size, such as rows of padding, are left out.
+    """
+    objects = []
     for row in np.asarray(features, np.float64):
         x, y, turns, diameter = row[:4] * (SCENE_SIZE, SCENE_SIZE, 1, SCENE_SIZE)
+        if diameter < 2 * MIN_LENGTH:
+            continue
         kind, color = KINDS[row[KIND_COLUMNS].argmax()], Color(row[COLOR_COLUMNS].argmax() + 1)
         angle = turns % 1 * math.tau
         origin = complex(x, y) - 1j * _lift(kind, diameter) * cmath.exp(1j * angle)
-        if kind == "ball":
-            # The scene's own balls have radii of a whole number and a half.
-            radius = diameter / 2 if color == Color.RED else int(diameter / 2 - 0.5) + 0.5
-            body = Body(0, 0, radius=radius)
-        else:
-            body = Body(0, 0, polygons=_polygons(kind, diameter))
-        painted.append((color, body, (origin.real, origin.imag, angle)))
-    if not painted:
-        return np.zeros((SCENE_SIZE, SCENE_SIZE), np.uint8)
-    colors, bodies, poses = zip(
-        *sorted(painted, key=lambda item: item[0] == Color.RED), strict=True
-    )
-    geometry = Geometry(bodies, colors)
-    return rasterize(geometry.posed(np.array(poses)), geometry.colors)
+        # The scene's own balls have radii of a whole number and a half.
+        radius = diameter / 2 if color == Color.RED else int(diameter / 2 - 0.5) + 0.5
+        polygons = () if kind == "ball" else _polygons(kind, diameter)
+        dynamic = color not in (Color.PURPLE, Color.BLACK)
+        body = Body(0, 0, dynamic, 0, None if polygons else radius, polygons, kind, diameter)
+        objects.append(Object(body, color, (origin.real, origin.imag, angle)))
+    return sorted(objects, key=lambda each: each.color == Color.RED)
+
+
+def features_to_raster(features: np.ndarray) -> np.ndarray:
+    objects = features_to_objects(features)
+    geometry = Geometry([each.body for each in objects], [each.color for each in objects])
+    poses = np.array([each.pose for each in objects]).reshape(-1, 3)
+    return rasterize(geometry.posed(poses), geometry.colors)
 
 
 @functools.lru_cache(CACHED_TASKS)

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from envs.phyre.rules import SCENE_SIZE
+from envs.phyre.shapes import Polygon
 
 if TYPE_CHECKING:
     from envs.phyre.task import Body
 
 _TOLERANCE = 1.5  # pixels; the simulator eases a smaller overlap apart
+_ROUNDING = 1e-9  # pixels
 
 _Convex = tuple[list[complex], float]  # corners, or a circle's centre, and a radius
 
@@ -41,6 +43,12 @@ def is_outside(body: "Body") -> bool:
 def overlap(one: "Body", other: "Body") -> float:
     """How deep the bodies' shapes are in each other, in pixels. Negative if they are apart."""
     return max(itertools.starmap(_depth, itertools.product(_parts(one), _parts(other))))
+
+
+def polygons_overlap(one: Polygon, other: Polygon) -> bool:
+    """Whether two convex polygons share more than an edge."""
+    a, b = ([complex(*vertex) for vertex in polygon] for polygon in (one, other))
+    return _depth((a, 0), (b, 0)) > _ROUNDING
 
 
 def _parts(body: "Body") -> list[_Convex]:

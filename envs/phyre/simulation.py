@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 TaskSource = Task | str | os.PathLike[str] | Mapping[str, Any]
 
+STABILITY_SHIFTS = [(x, y) for x in (-0.5, 0, 0.5) for y in (-0.5, 0, 0.5) if x or y]  # pixels
+
 _NO_BALLS = np.empty((1, 0, 3), np.float32)
 _MAX_FIXED_STEPS = 100_000
 _SOLUTIONS, _SEARCHED, _SEARCH_BATCH = 10, 10_000, 250  # actions
@@ -115,6 +117,5 @@ def find_solutions(task: Task, balls: int) -> np.ndarray:
 
 def is_stable(engine: Engine, task: Task, balls: np.ndarray) -> bool:
     """Whether a solution fails at none of the eight shifts by half a pixel."""
-    shifts = [(x, y, 0) for x in (-0.5, 0, 0.5) for y in (-0.5, 0, 0.5) if x or y]
-    shifted = balls + np.array(shifts, np.float32)[:, None]
+    shifted = balls + np.array([(x, y, 0) for x, y in STABILITY_SHIFTS], np.float32)[:, None]
     return Status.NOT_SOLVED not in engine.statuses(task, shifted, 1)

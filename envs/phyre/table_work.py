@@ -12,7 +12,7 @@ from envs.phyre.actions import standard_actions
 from envs.phyre.engines import get_engine
 from envs.phyre.rules import BALLS_PER_TIER
 from envs.phyre.simulation import outcomes
-from envs.phyre.tables import OutcomeTable, extend_row
+from envs.phyre.tables import OutcomeTable, extend_row, shipped_actions
 
 _STRETCH = 20_000  # actions that a worker simulates at a time
 
@@ -57,6 +57,8 @@ def build_in_stretches(
 ) -> None:
     """`run(work, items)` gives the results. It goes in rounds, so each row grows from its start."""
     work = _Simulation(table.tier, engine, table.version)
+    for task_id in task_ids:
+        table.statuses(task_id, min(shipped_actions(table, task_id), count))
     sizes = {task_id: min(len(table.stored(task_id)), count) for task_id in task_ids}
     with progress("Actions simulated", count * len(sizes), sum(sizes.values())) as advance:
         while stretches := [

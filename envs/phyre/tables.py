@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,7 @@ import filelock
 import numpy as np
 
 from envs.core.errors import UserError, check_choice, check_integer, unknown
-from envs.core.progress import progress
+from envs.core.progress import counted, duration, notify, progress
 from envs.core.storage import atomic_path, home, remove_scratch, user_path, write_text
 from envs.core.threads import thread_count
 from envs.phyre.actions import MAX_STANDARD_ACTIONS, standard_actions
@@ -23,6 +24,8 @@ from envs.phyre.simulation import outcomes
 FORMAT_VERSION = 1
 IMPORTED = "imported"
 _SAVE_EVERY = 5_000  # actions: the most that an interruption loses of a row, and waits for
+_WORTH_ANNOUNCING = 50_000  # actions
+_SAMPLED_TASKS, _SAMPLED_ACTIONS = 25, 2_000  # in all, for an estimate of the time
 
 
 class OutcomeTable:
@@ -30,16 +33,16 @@ class OutcomeTable:
 
     Rows are computed when they are asked for, and can grow. `engine` names an engine, whose table is
     that of its present version. It can also be `imported`, or a version that `physzoo cache
-    info` lists; those tables are read-only.
+    info` lists; those tables are read-only, and their attribute `engine` is None.
     """
 
     def __init__(self, tier: str = "ball", engine: str = "fast") -> None:
         check_choice("tier", tier, BALLS_PER_TIER)
         self.tier = tier
-        self._engine = engine if engine in ENGINES else None
-        self.version = get_engine(engine).version if self._engine else engine
+        self.engine = engine if engine in ENGINES else None
+        self.version = get_engine(engine).version if self.engine else engine
         self.folder = _root() / self.version / tier
-        if self._engine:
+        if self.engine:
             _create(self.folder)
         elif engine == IMPORTED and not self.folder.exists():
             raise UserError(f"No {tier} table is imported. Run `physzoo cache import FILE`.")
@@ -67,7 +70,7 @@ class OutcomeTable:
         """The statuses of the first `count` actions."""
         actions = standard_actions(count, BALLS_PER_TIER[self.tier])
         while len(row := np.array(self.stored(task_id)[:count])) < count:
-            if self._engine is None:
+            if self.engine is None:
                 raise UserError(
                     f"The {self.version} table has {len(row):,} actions for task {task_id}, not "
                     f"{count:,}, and is read-only. Ask for fewer, or use the `fast` engine's table."
@@ -76,7 +79,7 @@ class OutcomeTable:
                 added = ball_table.row_of(task_id)[len(row) : count]
             else:
                 batch = actions[len(row) : len(row) + _SAVE_EVERY]
-                added = outcomes(task_id, batch, threads=threads, engine=self._engine)
+                added = outcomes(task_id, batch, threads=threads, engine=self.engine)
             extend_row(self, task_id, len(row), added)
         return row
 
@@ -88,6 +91,7 @@ class OutcomeTable:
         missing = [task_id for task_id in tasks if len(self.stored(task_id)) < count]
         if not missing:
             return
+        self._announce(missing, count, threads)
         with filelock.FileLock(self.folder / ".lock"):
             remove_scratch(self.folder)
         interrupted = False
@@ -108,6 +112,25 @@ class OutcomeTable:
                     advance()
             finally:
                 interrupted = True
+
+    def _announce(self, task_ids: Sequence[str], count: int, threads: int) -> None:
+        """Says how long a large request will take, from the time of a small sample."""
+        known = {key: max(len(self.stored(key)), shipped_actions(self, key)) for key in task_ids}
+        missing = {key: count - size for key, size in known.items() if size < count}
+        if self.engine is None or (total := sum(missing.values())) < _WORTH_ANNOUNCING:
+            return
+        sample = sorted(missing)[:: -(-len(missing) // _SAMPLED_TASKS)]
+        actions = standard_actions(_SAMPLED_ACTIONS // len(sample), BALLS_PER_TIER[self.tier])
+        outcomes(sample[0], actions[:20], threads=1, engine=self.engine)  # which may compile
+        started = time.perf_counter()
+        for task_id in sample:
+            outcomes(task_id, actions, threads=1, engine=self.engine)
+        cores = 1 if self.engine == "official" else min(threads, thread_count(None))
+        seconds = (time.perf_counter() - started) * total / (len(sample) * len(actions) * cores)
+        notify(
+            f"Simulating {total:,} actions on {counted(len(missing), 'task')} will take about "
+            f"{duration(seconds)} on {counted(cores, 'core')}. The results are stored as they come."
+        )
 
 
 def shipped_actions(table: OutcomeTable, task_id: str) -> int:

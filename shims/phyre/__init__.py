@@ -13,14 +13,18 @@ except ModuleNotFoundError as error:
     ) from None
 
 from phyre import (
+    action_mappers,
     action_simulator,
     creator,
+    interface,
     loader,
     metrics,
     objects_util,
+    settings,
     simulation,
     simulation_cache,
     simulator,
+    util,
     vis,
 )
 from phyre.action_simulator import ActionSimulator, SimulationStatus, initialize_simulator
@@ -54,6 +58,7 @@ __all__ = [
     "Simulation",
     "SimulationCache",
     "SimulationStatus",
+    "action_mappers",
     "action_simulator",
     "creator",
     "eval_setup_to_action_tier",
@@ -61,14 +66,17 @@ __all__ = [
     "get_default_100k_cache",
     "get_fold",
     "initialize_simulator",
+    "interface",
     "list_eval_setups",
     "loader",
     "metrics",
     "objects_util",
     "observations_to_float_rgb",
     "observations_to_uint8_rgb",
+    "settings",
     "simulation",
     "simulation_cache",
     "simulator",
+    "util",
     "vis",
 ]

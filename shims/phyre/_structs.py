@@ -1,145 +1,155 @@
-"""Stand-ins for the official Thrift structs, known to scripts as `scene_if` and `task_if`."""
+"""Stand-ins for the official Thrift structs, which `phyre.interface` offers under their own paths.
 
-import functools
+`numbered` lists a struct's fields in the order of their Thrift ids. Any field may be left unset.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from envs import phyre as ours
-from envs.core.errors import UserError
-from envs.phyre.data import catalog
-from envs.phyre.geometry import CACHED_TASKS
-from envs.phyre.rules import SCENE_SIZE, WALL_COUNT, Color
-from envs.phyre.task import KINDS, WALLS
+from envs.phyre.rules import SCENE_SIZE
 
-_KINDS = (None, *KINDS)
-_TIERS = {"ball": "BALL", "two_balls": "TWO_BALLS", "tools": "VIRTUAL_TOOLS"}
+_Struct = TypeVar("_Struct")
+
+UNSET: Any = None
+FIELDS_BY_ID: dict[type, list[str]] = {}
 
 
-class BodyType:
+@dataclass_transform()
+def numbered(names: str) -> Callable[[type[_Struct]], type[_Struct]]:
+    def define(struct: type[_Struct]) -> type[_Struct]:
+        FIELDS_BY_ID[struct] = names.split()
+        return dataclass(struct)
+
+    return define
+
+
+class _Enum:
+    """Thrift's enums are plain integers, with tables of their names."""
+
+    _NAMES_TO_VALUES: ClassVar[dict[str, int]]
+    _VALUES_TO_NAMES: ClassVar[dict[int, str]]
+
+    def __init_subclass__(cls) -> None:
+        cls._NAMES_TO_VALUES = {name: value for name, value in vars(cls).items() if name.isupper()}
+        cls._VALUES_TO_NAMES = {value: name for name, value in cls._NAMES_TO_VALUES.items()}
+
+
+class BodyType(_Enum):
     STATIC, DYNAMIC = 1, 2
 
 
-class ShapeType:
+class Color(_Enum):
+    WHITE, RED, GREEN, BLUE, PURPLE, GRAY, BLACK, LIGHT_RED = range(8)
+
+
+class ShapeType(_Enum):
     UNDEFINED, BALL, BAR, JAR, STANDINGSTICKS = range(5)
 
 
-class SpatialRelationship:
-    TOUCHING = 6
+class SpatialRelationship(_Enum):
+    NONE, ABOVE, BELOW, LEFT_OF, RIGHT_OF = range(5)
+    TOUCHING_BRIEFLY, TOUCHING, INSIDE, NOT_TOUCHING, NOT_INSIDE = range(5, 10)
 
 
-@dataclass
+class UserInputStatus(_Enum):
+    UNDEFINED, NO_OCCLUSIONS, HAD_OCCLUSIONS = range(3)
+
+
+@numbered("x y")
 class Vector:
-    x: float
-    y: float
+    x: float = UNSET
+    y: float = UNSET
 
 
-@dataclass
+@numbered("x y")
+class IntVector:
+    x: int = UNSET
+    y: int = UNSET
+
+
+@numbered("vertices")
 class Polygon:
-    vertices: list[Vector]
+    vertices: list[Vector] = UNSET
 
 
-@dataclass
+@numbered("radius")
 class Circle:
-    radius: float
+    radius: float = UNSET
 
 
-@dataclass
+@numbered("polygon circle")
 class Shape:
-    polygon: Polygon | None = None
-    circle: Circle | None = None
+    polygon: Polygon = UNSET
+    circle: Circle = UNSET
 
 
-@dataclass
+@numbered("position bodyType angle shapes color shapeType diameter")
 class Body:
-    position: Vector
-    bodyType: int
-    angle: float
-    shapes: list[Shape]
-    color: int
+    position: Vector = UNSET
+    bodyType: int = UNSET
+    angle: float = 0.0
+    shapes: list[Shape] = UNSET
+    color: int = UNSET
     shapeType: int = ShapeType.UNDEFINED
-    diameter: float = 0.0
+    diameter: float = UNSET
 
 
-@dataclass
+@numbered("vertices")
+class AbsoluteConvexPolygon:
+    vertices: list[Vector] = UNSET
+
+
+@numbered("position radius")
 class CircleWithPosition:
-    position: Vector
-    radius: float
+    position: Vector = UNSET
+    radius: float = UNSET
 
 
-@dataclass
+@numbered("polygons balls flattened_point_list")
 class UserInput:
-    polygons: list[object] | None = None
-    balls: list[CircleWithPosition] | None = None
-    flattened_point_list: list[int] | None = None
+    polygons: list[AbsoluteConvexPolygon] = UNSET
+    balls: list[CircleWithPosition] = UNSET
+    flattened_point_list: list[int] = UNSET
 
 
-@dataclass
+@numbered("bodies user_input_bodies width height user_input_status")
 class Scene:
-    bodies: list[Body]
+    bodies: list[Body] = UNSET
     width: int = SCENE_SIZE
     height: int = SCENE_SIZE
+    user_input_bodies: list[Body] = UNSET
+    user_input_status: int = UserInputStatus.UNDEFINED
 
 
-@dataclass
+@numbered("taskId scene bodyId1 bodyId2 relationships description solutions phantomShape tier")
 class Task:
-    taskId: str
-    scene: Scene
-    bodyId1: int
-    bodyId2: int
-    relationships: list[int]
-    description: str
-    tier: str
+    taskId: str = UNSET
+    scene: Scene = UNSET
+    bodyId1: int = UNSET
+    bodyId2: int = UNSET
+    relationships: list[int] = UNSET
+    description: str = UNSET
+    tier: str = UNSET
+    solutions: list[UserInput] = UNSET
+    phantomShape: Shape = UNSET
+
+    def to_task(self) -> ours.Task:
+        """For `envs.phyre` and the envs. If the goal's first body is static, the two swap."""
+        from phyre._translation import benchmark_task
+
+        return benchmark_task(self)
 
 
-def to_struct(task_id: str) -> Task:
-    task = catalog.load_task(task_id)
-    colors = [Color.BLACK] * WALL_COUNT + task.colors
-    bodies = [
-        Body(
-            Vector(body.x, body.y),
-            BodyType.DYNAMIC if body.dynamic else BodyType.STATIC,
-            body.angle,
-            [Shape(circle=Circle(body.radius))]
-            if body.radius
-            else [Shape(Polygon([Vector(*v) for v in polygon])) for polygon in body.polygons],
-            int(color),
-            _KINDS.index(body.kind),
-            body.diameter,
-        )
-        for body, color in zip((*WALLS, *task.bodies), colors, strict=True)
-    ]
-    return Task(
-        task.id,
-        Scene(bodies),
-        WALL_COUNT + task.goal[0],
-        WALL_COUNT + task.goal[1],
-        [SpatialRelationship.TOUCHING],
-        catalog.description_of(task_id),
-        _TIERS[catalog.tier_of(task_id)],
-    )
+@numbered("tasks")
+class TaskCollection:
+    tasks: list[Task] = UNSET
 
 
-def from_struct(task: Task | ours.Task) -> ours.Task:
-    """Reads the struct anew, since scripts edit scenes in place."""
-    if isinstance(task, ours.Task):
-        return task
-    if not isinstance(task, Task):
-        raise UserError(f"Pass a task from phyre.loader, not a {type(task).__name__}.")
-    bodies = tuple(
-        (
-            body.position.x,
-            body.position.y,
-            body.bodyType == BodyType.DYNAMIC,
-            body.angle,
-            next((shape.circle.radius for shape in body.shapes if shape.circle), None),
-            tuple(tuple((v.x, v.y) for v in s.polygon.vertices) for s in body.shapes if s.polygon),
-            _KINDS[body.shapeType],
-            body.diameter,
-        )
-        for body in task.scene.bodies[WALL_COUNT:]
-    )
-    return _task(task.taskId, bodies, (task.bodyId1 - WALL_COUNT, task.bodyId2 - WALL_COUNT))
-
-
-@functools.lru_cache(CACHED_TASKS)
-def _task(task_id: str, bodies: tuple[tuple, ...], goal: tuple[int, int]) -> ours.Task:
-    return ours.Task(task_id, [ours.Body(*fields) for fields in bodies], goal)
+@numbered("isSolution sceneList solvedStateList stepsSimulated")
+class TaskSimulation:
+    isSolution: bool = UNSET
+    sceneList: list[Scene] = UNSET
+    solvedStateList: list[bool] = UNSET
+    stepsSimulated: int = UNSET

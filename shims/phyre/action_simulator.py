@@ -7,19 +7,21 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from envs.core.errors import UserError, check_choice, check_integer
-from envs.phyre import Task
-from envs.phyre.actions import as_batch, draw_in_scene, to_balls
+from envs import phyre as ours
+from envs.core.errors import check_integer
 from envs.phyre.data import catalog
 from envs.phyre.engines import get_engine
 from envs.phyre.features import object_features
-from envs.phyre.geometry import geometry_of
-from envs.phyre.raster import rasterize
-from envs.phyre.rules import BALLS_PER_TIER, MAX_STEPS, WALL_COUNT
-from envs.phyre.simulation import is_stable
-from phyre import _structs
+from envs.phyre.general.additions import Additions
+from envs.phyre.general.goals import GeneralTask
+from envs.phyre.general.play import play, solves
+from envs.phyre.rules import MAX_STEPS, WALL_COUNT
+from envs.phyre.simulation import STABILITY_SHIFTS
+from phyre import _structs, loader, simulator
+from phyre._translation import read_task, task_struct
+from phyre.action_mappers import ActionMapper, get_action_mapper
 from phyre.simulation import FeaturizedObjects, Simulation
-from phyre.simulator import DEFAULT_STRIDE, _engine_name
+from phyre.simulator import DEFAULT_STRIDE
 
 __all__ = ["ActionSimulator", "SimulationStatus", "initialize_simulator"]
 
@@ -54,48 +56,58 @@ class ActionSimulator:
 
     def __init__(
         self,
-        tasks: Sequence[_structs.Task | Task] | Mapping[str, _structs.Task | Task],
-        action_mapper: str,
+        tasks: Sequence[_structs.Task | ours.Task] | Mapping[str, _structs.Task | ours.Task],
+        action_mapper: str | ActionMapper,
         no_goals: bool = True,
     ) -> None:
-        check_choice("action tier", action_mapper, BALLS_PER_TIER)
-        listed = tasks.values() if isinstance(tasks, Mapping) else tasks
-        self._puzzles = [_structs.from_struct(task) for task in listed]
-        self._no_goals, self._engine = no_goals, _engine_name()
-        self.tier = action_mapper
+        self.tier = "unknown"
+        if not isinstance(action_mapper, ActionMapper):
+            self.tier, action_mapper = action_mapper, get_action_mapper(action_mapper)
+        self._given = tuple(tasks.values() if isinstance(tasks, Mapping) else tasks)
+        self._puzzles = [read_task(task) for task in self._given]
+        self._action_mapper, self._no_goals = action_mapper, no_goals
+        self._engine = simulator._engine_name()
         self.task_ids = tuple(task.id for task in self._puzzles)
-        self.action_space_dim = 3 * BALLS_PER_TIER[action_mapper]
+        self.action_space_dim = len(action_mapper.DIMENSION_TYPES)
 
     @functools.cached_property
     def initial_scenes(self) -> np.ndarray:
-        geometries = map(geometry_of, self._puzzles)
-        return np.array([rasterize(each.outlines, each.colors) for each in geometries], np.int64)
+        return np.array([*map(simulator._raster, self._puzzles)], np.int64)
 
     @functools.cached_property
     def initial_featurized_objects(self) -> list[FeaturizedObjects]:
-        return [
-            FeaturizedObjects(object_features(task, geometry_of(task).poses[None], np.empty(0)))
-            for task in self._puzzles
-        ]
+        return [*map(simulator._featurized, self._puzzles)]
 
     @property
     def goals(self) -> np.ndarray | None:
-        # The original caps body indices at 4, which every body but a wall reaches.
-        goal = (WALL_COUNT, _structs.SpatialRelationship.TOUCHING, WALL_COUNT)
-        return None if self._no_goals else np.array([goal] * len(self._puzzles), np.uint8)
+        """For each task: a body, the relation and a body. Any body but a wall has the code 4."""
+        if self._no_goals:
+            return None
+        goals = np.array(
+            [(t.bodyId1, t.relationships[0], t.bodyId2) for t in self._tasks], np.uint8
+        )
+        goals[:, ::2] = goals[:, ::2].clip(max=WALL_COUNT)
+        return goals
+
+    # Published code reads these three, and `_action_mapper`.
+    @functools.cached_property
+    def _tasks(self) -> tuple[_structs.Task, ...]:
+        return tuple(task_struct(t) if isinstance(t, ours.Task) else t for t in self._given)
+
+    @functools.cached_property
+    def _serialized(self) -> tuple[bytes, ...]:
+        return tuple(map(simulator.serialize, self._tasks))
+
+    def _get_user_input(self, action: ArrayLike) -> tuple[_structs.UserInput, bool]:
+        return self._action_mapper.action_to_user_input(action)
 
     def sample(
         self, valid_only: bool = True, rng: np.random.RandomState | None = None
     ) -> np.ndarray:
-        rng = rng or np.random.RandomState()
-        if not valid_only:
-            return rng.uniform(size=self.action_space_dim)
-        return draw_in_scene(rng, 1, BALLS_PER_TIER[self.tier])[0]
+        return self._action_mapper.sample(valid_only=valid_only, rng=rng)
 
     def build_discrete_action_space(self, max_actions: int, seed: int = 1) -> list[np.ndarray]:
-        return list(
-            draw_in_scene(np.random.RandomState(seed), max_actions, BALLS_PER_TIER[self.tier])
-        )
+        return self._action_mapper._samples(max_actions, np.random.RandomState(seed))
 
     def simulate_single(
         self,
@@ -120,34 +132,36 @@ class ActionSimulator:
         stride: int = DEFAULT_STRIDE,
         stable: bool = False,
     ) -> Simulation:
-        task = self._puzzles[task_index]
-        engine = get_engine(self._engine)
-        batch = as_batch([action])
-        if batch.shape[1] != self.action_space_dim:
-            raise UserError(
-                f"A {self.tier} action has {self.action_space_dim} numbers: {action!r}."
-            )
-        balls, in_scene = to_balls(batch)
-        status, images, objects = SimulationStatus.INVALID_INPUT, None, None
-        if not in_scene[0]:
-            return Simulation(status=status)
+        task, engine = self._puzzles[task_index], get_engine(self._engine)
+        wanted = self._action_mapper._additions(action)
+        if not wanted or not (added := self._valid(task, wanted)):
+            return Simulation(status=SimulationStatus.INVALID_INPUT)
         if need_featurized_objects:
             check_integer("stride", stride, 1)
-        if not (need_images or need_featurized_objects):
-            status = SimulationStatus(int(engine.statuses(task, balls, 1)[0]))
-        elif motion := engine.rollout(
-            task, balls[0], steps=MAX_STEPS, stride=max(int(stride), 0), contacts=False
-        ):
-            status = SimulationStatus(motion.status)
+        images = objects = None
+        if need_images or need_featurized_objects:
+            solved, motion, _ = play(engine, task, added, MAX_STEPS, max(int(stride), 0))
             if need_images:
                 images = motion.rasters()
             if need_featurized_objects:
-                objects = object_features(task, motion.poses, motion.balls[:, 2])
-        if stable and status.is_solved():
-            holds = is_stable(engine, task, balls[0])
+                objects = object_features(motion.task, motion.poses, motion.balls[:, 2])
+        else:
+            solved = solves(engine, task, added)
+        status = SimulationStatus.SOLVED if solved else SimulationStatus.NOT_SOLVED
+        if stable and solved:
+            shifted = (self._valid(task, wanted.shifted(*shift)) for shift in STABILITY_SHIFTS)
+            holds = all(solves(engine, task, each) for each in shifted if each)
             status = SimulationStatus.STABLY_SOLVED if holds else SimulationStatus.UNSTABLY_SOLVED
         return Simulation(status=status, images=images, featurized_objects=objects)
 
+    def _valid(self, task: GeneralTask, wanted: Additions) -> Additions | None:
+        fitting = wanted.that_fit(task)
+        valid = fitting.size == wanted.size or self._action_mapper.OCCLUSIONS_ALLOWED
+        return fitting if valid else None
+
 
 def initialize_simulator(task_ids: Sequence[str], action_tier: str) -> ActionSimulator:
-    return ActionSimulator([catalog.load_task(str(task_id)) for task_id in task_ids], action_tier)
+    names = [str(task_id) for task_id in task_ids]
+    if all(map(catalog.has_task, names)):  # much quicker than making structs
+        return ActionSimulator([*map(catalog.load_task, names)], action_tier)
+    return ActionSimulator(loader.load_compiled_task_list(names), action_tier)

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from envs.core.errors import check_integer
-from envs.core.progress import notify
 from envs.phyre import OutcomeTable, Status, standard_actions
 from envs.phyre.actions import STANDARD_SEED
 from envs.phyre.data import catalog
+from envs.phyre.lazy_row import LazyRow
 from envs.phyre.rules import BALLS_PER_TIER
-from envs.phyre.tables import IMPORTED, import_official, shipped_actions
+from envs.phyre.tables import IMPORTED, import_official
 from phyre.simulator import _engine_name
 
 __all__ = [
@@ -34,8 +34,12 @@ SOLVED, INVALID, NOT_SOLVED = int(Status.SOLVED), int(Status.INVALID), int(Statu
 
 
 def get_default_100k_cache(tier: str, *, imported: bool = False) -> "SimulationCache":
-    """The active engine's table or, if `imported`, the one from `physzoo cache import`."""
-    return SimulationCache(OutcomeTable(tier, IMPORTED if imported else _engine_name()))
+    """The table that `$PHYSZOO_PHYRE_TABLE` names, or else the active engine's.
+
+    With `imported`, it is the one from `physzoo cache import`.
+    """
+    name = IMPORTED if imported else os.environ.get("PHYSZOO_PHYRE_TABLE") or _engine_name()
+    return SimulationCache(OutcomeTable(tier, name))
 
 
 class SimulationCache:
@@ -45,7 +49,7 @@ class SimulationCache:
         if not isinstance(cache_dir, OutcomeTable):
             cache_dir = import_official(Path(cache_dir, CACHE_FILE_NAME))
         self._table = table = cache_dir
-        if table.version == IMPORTED:
+        if table.engine is None:
             self.task_ids = frozenset(table.task_ids())
             size = min(len(table.stored(task_id)) for task_id in self.task_ids)
         else:
@@ -58,9 +62,11 @@ class SimulationCache:
         return len(self.action_array)
 
     def load_simulation_states(self, task_id: str) -> np.ndarray:
-        if max(len(self._table.stored(task_id)), shipped_actions(self._table, task_id)) < len(self):
-            notify(f"Simulating {len(self):,} actions on task {task_id}, once.")
-        return self._rows([task_id], len(self))[0]
+        """A two-ball row that is not stored yet is a stand-in, which simulates only what is read."""
+        table = self._table
+        if table.tier == "two_balls" and table.engine and len(table.stored(task_id)) < len(self):
+            return cast(np.ndarray, LazyRow(table, task_id, len(self)))
+        return np.asarray(self._rows([task_id], len(self))[0])
 
     def get_sample(
         self, task_ids: Sequence[str] | None = None, num_actions: int | None = None

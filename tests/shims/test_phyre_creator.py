@@ -109,7 +109,7 @@ def test_a_template_warns_once_of_bodies_that_overlap():
     assert len(caught) == 1
 
 
-def test_a_goal_that_cannot_be_simulated_is_never_taken_for_another():
+def test_a_goal_that_the_envs_do_not_take_is_never_taken_for_another():
     floor, ball = shelf(C := TaskCreator())
     C.update_task(floor, ball, TOUCHING)
     assert C.task.to_task().goal == (2, 0)
@@ -117,9 +117,8 @@ def test_a_goal_that_cannot_be_simulated_is_never_taken_for_another():
     with pytest.raises(UserError, match="is a wall"):
         C.task.to_task()
     C.update_task(ball, floor, [C.SpatialRelationship.ABOVE])
-    for use in (C.task.to_task, lambda: phyre.ActionSimulator([C.task], "ball")):
-        with pytest.raises(UserError, match=r"only TOUCHING|UnsupportedGoal"):
-            use()
+    with pytest.raises(UserError, match=r"is ABOVE.*only TOUCHING"):
+        C.task.to_task()
 
 
 def test_a_polygon_of_many_vertices_keeps_its_area_and_is_missed_by_the_features_aloud():

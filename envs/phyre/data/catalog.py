@@ -67,8 +67,12 @@ def select(tasks: Sequence[str], tier: str | None) -> tuple[str, list[str]]:
     return tiers.pop(), sorted(chosen)
 
 
+def has_task(task_id: str) -> bool:
+    return task_id in _rows()
+
+
 def is_official(task: Task) -> bool:
-    return task.id in _rows() and task is load_task(task.id)
+    return has_task(task.id) and task is load_task(task.id)
 
 
 def published_solutions(task: Task, balls: int) -> np.ndarray:

@@ -37,17 +37,17 @@ _X, _Y = 1, 2
 _DYNAMIC = 2
 
 
-def convert(wheel_path: Path) -> dict[str, np.ndarray]:
+def task_files(wheel_path: Path) -> list[bytes]:
+    """Each is a Thrift `TaskCollection`."""
     with zipfile.ZipFile(wheel_path) as wheel:
-        tasks = [
-            task
-            for name in ("tasks", "tasks01")
-            for task in thrift.decode(
-                lzma.decompress(wheel.read(f"phyre/data/generated_tasks/{name}.bin.lzma"))
-            )[_ONLY_FIELD]
-            if task[_TIER] in _TIERS
-        ]
-        tasks.sort(key=lambda task: task[_ID])
+        names = (f"phyre/data/generated_tasks/{name}.bin.lzma" for name in ("tasks", "tasks01"))
+        return [lzma.decompress(wheel.read(name)) for name in names]
+
+
+def convert(wheel_path: Path) -> dict[str, np.ndarray]:
+    every = (task for file in task_files(wheel_path) for task in thrift.decode(file)[_ONLY_FIELD])
+    tasks = sorted((task for task in every if task[_TIER] in _TIERS), key=lambda task: task[_ID])
+    with zipfile.ZipFile(wheel_path) as wheel:
         solutions = _solutions(wheel, [task[_ID] for task in tasks])
     descriptions = np.array([task[_DESCRIPTION] for task in tasks], dtype="S")
     return _geometry(tasks) | {"solutions": solutions, "descriptions": descriptions}

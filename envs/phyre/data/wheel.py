@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
+
+import filelock
 
 from envs.core.errors import UserError
 from envs.core.progress import notify
@@ -15,6 +18,7 @@ VERSION = "0.2.2"
 SETTING = "PHYSZOO_PHYRE_WHEEL"
 FILE_NAME = f"phyre-{VERSION}-cp39-none-manylinux1_x86_64.whl"
 SHA256 = "cf865c34aa8252e4d9445ab6440439651c308fe12999217c5e16f048198dd56f"
+_DATA = "phyre/data/"
 _DOWNLOAD = (
     "pip download --no-deps --only-binary=:all: --python-version 3.9 "
     f"--platform manylinux1_x86_64 phyre=={VERSION}"
@@ -35,6 +39,20 @@ def official_wheel() -> Path:
     if not path.exists():
         _download(path)
     return _checked(path)
+
+
+def unpacked_data() -> Path:
+    """The wheel's folder of data files."""
+    folder = home("phyre") / f"data-{VERSION}"
+    with filelock.FileLock(folder.with_name("data.lock")):
+        if not folder.exists():
+            with (
+                zipfile.ZipFile(official_wheel()) as wheel,
+                tempfile.TemporaryDirectory(dir=folder.parent) as scratch,
+            ):
+                wheel.extractall(scratch, [n for n in wheel.namelist() if n.startswith(_DATA)])
+                Path(scratch, _DATA).replace(folder)
+    return folder
 
 
 def _download(path: Path) -> None:

@@ -5,10 +5,9 @@ from typing import Any, Self
 from envs import phyre as ours
 from envs.core.errors import check_choice
 from envs.phyre import shapes
-from envs.phyre.task import KINDS
 from phyre import _structs
+from phyre._translation import body_struct
 from phyre.creator import constants
-from phyre.creator.shapes import shape_structs
 
 _SETTINGS = ("angle", "left", "right", "top", "bottom", "center_x", "center_y", "color")
 
@@ -22,15 +21,7 @@ class Body:
         self._body, self.dynamic = body, body.dynamic
         self.object_type, self.phantom_vertices = object_type, phantom_vertices
         self.color = "gray" if body.dynamic else "black"
-        self._thrift_body = _structs.Body(
-            position=_structs.Vector(body.x, body.y),
-            bodyType=_structs.BodyType.DYNAMIC if body.dynamic else _structs.BodyType.STATIC,
-            angle=body.angle,
-            shapes=shape_structs(body),
-            color=constants.color_to_id(self.color),
-            shapeType=(None, *KINDS).index(body.kind),
-            diameter=body.diameter,
-        )
+        self._thrift_body = body_struct(body, constants.color_to_id(self.color))
 
     left = property(lambda self: self._body.bounds.left)
     right = property(lambda self: self._body.bounds.right)

@@ -41,7 +41,7 @@ ALL_OBJECT_TYPES = FACTORY_OBJECT_TYPES | {"poly", "compound", *WALL_TYPES}
 
 
 class SolutionTier(enum.IntEnum):
-    """What the player adds to solve a task. Only one ball or two can be simulated."""
+    """What the player adds to solve a task."""
 
     BALL = 1
     TWO_BALLS = 2

@@ -10,6 +10,7 @@ from envs.phyre import shapes
 from envs.phyre.rules import MAX_VERTICES, WALL_COUNT
 from envs.phyre.task import MAX_LENGTH, WALLS
 from phyre import _structs
+from phyre._structs import SpatialRelationship
 from phyre.creator import constants
 from phyre.creator.body import Body
 from phyre.creator.constants import SCENE_WIDTH, SolutionTier
@@ -17,49 +18,9 @@ from phyre.creator.shapes import get_builders, vertices_to_polygon
 
 __all__ = ["Body", "TaskCreator"]
 
+_RELATIONS = SpatialRelationship._VALUES_TO_NAMES
 _BENCHMARK_TIERS = ("BALL", "TWO_BALLS", "RAMP")
 _BENCHMARK_TYPES = ("ball", "bar", "jar", "standingsticks")
-
-
-class SpatialRelationship:
-    NONE, ABOVE, BELOW, LEFT_OF, RIGHT_OF = range(5)
-    TOUCHING_BRIEFLY, TOUCHING, INSIDE, NOT_TOUCHING, NOT_INSIDE = range(5, 10)
-
-
-_RELATIONS = {code: name for name, code in vars(SpatialRelationship).items() if name.isupper()}
-
-
-class _Created:
-    """The fields of the official struct, and a way to physzoo's own `Task`."""
-
-    def __init__(self, **fields: Any) -> None:
-        vars(self).update(fields)
-
-    def to_task(self: Any) -> ours.Task:
-        """For `envs.phyre` and the envs. If the goal's first body is static, the two swap."""
-        if not isinstance(self, CreatedTask):
-            raise UserError(
-                f"The goal of task {self.taskId!r} is {_RELATIONS[self.relationships[0]]}, and only "
-                "TOUCHING can be simulated. Set that with update_task."
-            )
-        first, second = self.bodyId1, self.bodyId2
-        if min(first, second) < WALL_COUNT:
-            raise UserError(
-                f"The goal of task {self.taskId!r} is a wall, which cannot be simulated. Lay a "
-                "static bar along that wall, and make the bar the goal."
-            )
-        if self.scene.bodies[first].bodyType == _structs.BodyType.STATIC:
-            first, second = second, first
-        goal = {"bodyId1": first, "bodyId2": second}
-        return _structs.from_struct(CreatedTask(**vars(self) | goal))
-
-
-class CreatedTask(_Created, _structs.Task):
-    """A task whose goal is TOUCHING."""
-
-
-class TaskWithUnsupportedGoal(_Created):
-    """It is no `Task`, so that a simulator refuses it and does not take its goal for TOUCHING."""
 
 
 class TaskCreator:
@@ -75,16 +36,8 @@ class TaskCreator:
             self._append(Body(wall, name))
             for wall, name in zip(WALLS, constants.WALL_TYPES, strict=True)
         )
-        self.task: Any = TaskWithUnsupportedGoal(
-            taskId="custom",
-            scene=self.scene,
-            bodyId1=-1,
-            bodyId2=-1,
-            relationships=[SpatialRelationship.NONE],
-            description=None,
-            solutions=None,
-            phantomShape=None,
-            tier=SolutionTier.GENERAL.name,
+        self.task: Any = _structs.Task(
+            "custom", self.scene, -1, -1, [SpatialRelationship.NONE], tier=SolutionTier.GENERAL.name
         )
 
     def add(self, string_arg: str, scale: float = 0.5, **set_kwargs: Any) -> Body:
@@ -162,14 +115,8 @@ class TaskCreator:
             self._color_by_role(body1, body2)
             verb = _RELATIONS[relation].lower()
             description = f"Make sure the {body1.description} is {verb} the {body2.description}."
-        goal = {
-            "bodyId1": self.body_list.index(body1),
-            "bodyId2": self.body_list.index(body2),
-            "relationships": [relation],
-            "description": description,
-        }
-        kind = CreatedTask if relation == SpatialRelationship.TOUCHING else TaskWithUnsupportedGoal
-        self.task = kind(**vars(self.task) | goal)
+        self.task.bodyId1, self.task.bodyId2 = map(self.body_list.index, (body1, body2))
+        self.task.relationships, self.task.description = [relation], description
         if phantom_vertices is not None:
             self.task.phantomShape = vertices_to_polygon(phantom_vertices)
 
@@ -185,7 +132,8 @@ class TaskCreator:
             raise UserError("The task has no goal. Call C.update_task.")
         if task.tier not in _BENCHMARK_TIERS:
             return
-        if not isinstance(task, CreatedTask) or min(task.bodyId1, task.bodyId2) < WALL_COUNT:
+        touching = task.relationships == [SpatialRelationship.TOUCHING]
+        if not touching or min(task.bodyId1, task.bodyId2) < WALL_COUNT:
             raise UserError(f"A {task.tier} task needs a TOUCHING goal, and no wall in its goal.")
         for body in self.body_list[WALL_COUNT:]:
             if body.object_type not in _BENCHMARK_TYPES:

@@ -11,7 +11,7 @@ from envs.core.errors import UserError
 from envs.phyre import shapes
 from envs.phyre.rules import SCENE_SIZE
 from envs.phyre.shapes import Point, Polygon
-from phyre import _structs
+from phyre import _structs, _translation
 from phyre._structs import ShapeType
 
 __all__ = [
@@ -60,7 +60,7 @@ class ShapeBuilder(abc.ABC):
         if diameter is not None:
             scale = cls.diameter_to_default_scale(diameter)
         body = cls._body(cls._sizes(scale, kwargs))
-        return shape_structs(body), cls._phantom(body)
+        return _translation.shape_structs(body), cls._phantom(body)
 
     @classmethod
     def diameter(cls, scale: float | None = None, **kwargs: float) -> float:
@@ -164,7 +164,9 @@ class Jar(ShapeBuilder):
     @classmethod
     def center_of_mass(cls, *args: Any, **kwargs: Any) -> Point:
         """Of the jar that `build` makes from the same arguments."""
-        polygons = [_points(shape) for shape in cls.build(*args, **kwargs)[0]]
+        polygons = [
+            _translation.points(each.polygon.vertices) for each in cls.build(*args, **kwargs)[0]
+        ]
         return 0.0, shapes.centroid(polygons)[0][1]
 
     @classmethod
@@ -183,17 +185,11 @@ def get_builders() -> dict[str, type[ShapeBuilder]]:
 
 
 def vertices_to_polygon(vertices: Polygon) -> _structs.Shape:
-    return _structs.Shape(polygon=_structs.Polygon([_structs.Vector(x, y) for x, y in vertices]))
-
-
-def shape_structs(body: ours.Body) -> list[_structs.Shape]:
-    if body.radius:
-        return [_structs.Shape(circle=_structs.Circle(body.radius))]
-    return [vertices_to_polygon(polygon) for polygon in body.polygons]
+    return _structs.Shape(polygon=_structs.Polygon(_translation.vectors(vertices)))
 
 
 def is_valid_convex_polygon(points: Sequence[_structs.Vector]) -> bool:
-    return len(points) >= 3 and min(shapes.turns([(p.x, p.y) for p in points])) > 0
+    return len(points) >= 3 and min(shapes.turns(_translation.points(points))) > 0
 
 
 def compute_polygon_centroid(vertices: Polygon) -> tuple[Point, float]:
@@ -205,9 +201,6 @@ def compute_union_of_polygons_centroid(polygons: Sequence[Polygon]) -> tuple[Poi
 
 
 def compute_shape_diameter(shape: _structs.Shape) -> float:
-    return 2 * shape.circle.radius if shape.circle else shapes.diameter(_points(shape))
-
-
-def _points(shape: _structs.Shape) -> Polygon:
-    assert shape.polygon
-    return [(vertex.x, vertex.y) for vertex in shape.polygon.vertices]
+    if shape.circle:
+        return 2 * shape.circle.radius
+    return shapes.diameter(_translation.points(shape.polygon.vertices))

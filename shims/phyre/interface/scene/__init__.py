@@ -1,0 +1,5 @@
+"""Scenes, their bodies, and what a player adds."""
+
+from phyre.interface.scene import ttypes
+
+__all__ = ["ttypes"]

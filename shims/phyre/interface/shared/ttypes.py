@@ -1,0 +1,5 @@
+"""Colour codes."""
+
+from phyre._structs import Color
+
+__all__ = ["Color"]

@@ -1,0 +1,5 @@
+"""Tasks, and the result of simulating one."""
+
+from phyre.interface.task import ttypes
+
+__all__ = ["ttypes"]
