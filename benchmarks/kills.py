@@ -27,7 +27,7 @@ _PICK = "--env manip/Pick-v0 --resume"
 _COMMANDS = {
     "eval": f"{_PICK} --agent scripted --workers 2 --episodes 300 --videos 2 --log-steps action",
     "collect": f"{_PICK} --agent scripted --workers 2 --episodes 150 --noise 0.5",
-    "cache": "build --tasks 00000 --actions 1000",
+    "cache": "build --tasks 00100 --actions 1000",
     # About half of its time goes to the evaluations on dev.
     "train": f"{_PICK} --agent bc --workers 1 --steps 600 --eval-every 60 --eval-episodes 10",
 }

@@ -1,5 +1,7 @@
 """The API of the official `phyre` 0.2.2, on physzoo's engine. See `docs/compatibility.md`."""
 
+import logging
+
 try:
     from envs.phyre.rules import SCENE_SIZE, Color
 except ModuleNotFoundError as error:
@@ -40,6 +42,10 @@ from phyre.objects_util import featurized_objects_vector_to_raster
 from phyre.simulation import FeaturizedObjects, Simulation
 from phyre.simulation_cache import SimulationCache, get_default_100k_cache
 from phyre.vis import observations_to_float_rgb, observations_to_uint8_rgb
+
+# The official agents log everything at DEBUG, where these libraries of ours would bury their output.
+for _library in map(logging.getLogger, ("numba", "filelock")):
+    _library.setLevel(_library.level or logging.WARNING)
 
 ACTION_TIERS = ("ball", "two_balls")
 NUM_COLORS = len(Color)

@@ -108,20 +108,12 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
             assert result.returncode == 0, result.stderr
         assert results(Run(tmp_path / "demos-spread")) == results(Run(tmp_path / "demos-local"))
 
-        result = command(
-            "cache",
-            "build",
-            "--tasks",
-            "00000:000",
-            "--actions",
-            300,
-            *cluster,
-            PHYSZOO_HOME=str(other_home),
-            **RAY,
-        )
-        assert result.returncode == 0, result.stderr
-        (row,) = other_home.rglob("00000_000.npy")
-        assert np.array_equal(np.load(row), outcomes("00000:000", standard_actions(300)))
+        for balls, task_id in enumerate(("00000:000", "00100:000"), 1):  # shipped, and simulated
+            build = ("cache", "build", "--tasks", task_id, "--actions", 300)
+            result = command(*build, *cluster, PHYSZOO_HOME=str(other_home), **RAY)
+            assert result.returncode == 0, result.stderr
+            (row,) = other_home.rglob(f"{task_id.replace(':', '_')}.npy")
+            assert np.array_equal(np.load(row), outcomes(task_id, standard_actions(300, balls)))
 
 
 def played_out_of_order(folder):

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import phyre
 from envs import UserError
 from envs.phyre import OutcomeTable, outcomes, standard_actions, tables
 from envs.phyre.data import ball_table
@@ -95,6 +96,16 @@ def official_cache(tmp_path):
     cache = {"actions": standard_actions(500), "statuses_per_task": rows}
     joblib.dump(cache, tmp_path / "simulation_cache.gz", compress=("gzip", 5))
     return tmp_path / "simulation_cache.gz", cache
+
+
+def test_a_setting_points_unchanged_scripts_at_the_imported_table(official_cache, monkeypatch):
+    path, official = official_cache
+    tables.import_official(path)
+    monkeypatch.setenv("PHYSZOO_PHYRE_TABLE", "imported")
+    cache = phyre.get_default_100k_cache("ball")
+    assert (len(cache), cache.task_ids) == (500, set(TASKS))
+    row = cache.load_simulation_states(TASKS[1])
+    np.testing.assert_array_equal(row, official["statuses_per_task"][TASKS[1]])
 
 
 @pytest.mark.parametrize("unpacked", [False, True])
