@@ -57,6 +57,8 @@ class Agent:
     """Whether it uses the simulator or its true state. If so, it is handed `env`, and marked."""
     fits_in_seconds: ClassVar[bool] = True
     """Whether an evaluation may call its `fit`."""
+    any_observation: ClassVar[bool] = False
+    """Whether its checkpoints also serve envs with other observations than those of its training."""
     needs: ClassVar[tuple[str, ...]] = ()
     """Which of `demos` and `base` its `fit` cannot do without."""
     ignores: ClassVar[tuple[str, ...]] = ()

@@ -83,9 +83,10 @@ class Checkpoint:
             raise UserError(f"{agent_class.__name__} needs a method load(folder) for a checkpoint.")
         return agent_class
 
-    def check_spaces(self, env: gymnasium.Env) -> None:
+    def check_spaces(self, env: gymnasium.Env, actions_only: bool = False) -> None:
         for kind, space in describe_spaces(env).items():
-            if (saved := self.config["spaces"].get(kind)) != space:
+            saved = self.config["spaces"].get(kind)
+            if saved != space and not (actions_only and kind == "observation"):
                 raise UserError(
                     f"{self.path} was trained on {self.config['env']} with the {kind} space {saved}, "
                     f"and this env has {space}. Use the env, keywords and wrappers of its training."

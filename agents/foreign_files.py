@@ -33,7 +33,7 @@ class ForeignFile(Checkpoint):
     def agent_for(self, agent_class: type) -> type:
         return agent_class
 
-    def check_spaces(self, env: gymnasium.Env) -> None:
+    def check_spaces(self, env: gymnasium.Env, actions_only: bool = False) -> None:
         pass
 
     def load_into(self, agent: Any) -> None:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agents.base import Agent
 from envs.core.errors import UserError, unknown
 from envs.core.keywords import check_names, check_types, defaults_of, load_class, parameters_of
 
@@ -27,9 +28,12 @@ AGENTS = {
     "random": Entry("random:RandomAgent", _ANY, "Draws every action from the action space"),
     "sweep": Entry("puzzle.sweep:Sweep", _PHYRE, "Tries PHYRE's standard actions in order"),
     "memory": Entry("puzzle.memory:Memory", _PHYRE, "Ranks them by the training tasks they solve"),
+    "object-prior": Entry(
+        "puzzle.object_prior:ObjectPrior", _PHYRE, "Keeps those in line with a dynamic body"
+    ),
     "kde": Entry("puzzle.kde:KDE", _PHYRE, "Samples near the solutions of training tasks"),
     "finite-diff": Entry("puzzle.finite_diff:FiniteDifference", _PHYRE, "kde, plus a local search"),
-    "ranker": Entry("puzzle.rankers.ranker:Ranker", _PHYRE, "Learns to rank actions from geometry"),
+    "ranker": Entry("puzzle.rankers.ranker:Ranker", _PHYRE, "Learns to rank actions from shapes"),
     "dqn": Entry("puzzle.rankers.dqn:DQN", _PHYRE, "Learns to rank actions from pixels"),
     "forward": Entry(
         "puzzle.rankers.forward:Forward", _PHYRE, "Learns to rank by predicted motion"
@@ -52,6 +56,7 @@ AGENTS = {
     "residual": Entry("control.residual.agent:Residual", _CONTROL, "Learns to correct a --base"),
 }
 _PATHS = {name: f"agents.{entry.path}" for name, entry in AGENTS.items()}
+_LIST_RANKING = "agents.puzzle.list_ranking:ListRanking"
 _SPACES = 2  # leading parameters of a constructor
 
 
@@ -80,6 +85,28 @@ def tuned_steps(agent_class: type, env_id: str) -> int | None:
     return next((table["steps"] for table in tables if "steps" in table), None)
 
 
+def published_settings(agent_class: type, env_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values of the settings that are given as `paper`, where the paper's depend on the env."""
+    found = {}
+    for name, by_env in _tables(name_of(agent_class)).get("paper", {}).items():
+        if isinstance(given.get(name), str) and given[name] == "paper":
+            if env_id not in by_env:
+                raise UserError(f"The paper has no {name} for {env_id}. Give a number.")
+            found[name] = by_env[env_id]
+    return found
+
+
+def can_act(agent_class: type) -> bool:
+    return getattr(agent_class, "act", Agent.act) is not Agent.act
+
+
+def as_player(agent: Any, env: Any) -> Any:
+    """The agent itself, or if it only has `score_actions`, one that plays by those scores."""
+    if can_act(type(agent)) or not hasattr(agent, "score_actions"):
+        return agent
+    return load_class("agent", _LIST_RANKING)(env, agent)
+
+
 def resolve_settings(agent_class: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """The given settings, checked, over the defaults."""
     parameters = _settings_of(agent_class)
@@ -103,9 +130,13 @@ def make_agent(agent_class: type, env: Any, settings: Mapping[str, Any]) -> Any:
     return agent_class(*(spaces if _takes_spaces(agent_class) else ()), **settings)
 
 
-def _tuned(name: str, env_id: str) -> dict[str, Any]:
+def _tables(name: str) -> dict[str, Any]:
     text = Path(__file__).with_name("tuned.toml").read_text(encoding="utf-8")
-    tables = tomllib.loads(text).get(name, {})
+    return dict(tomllib.loads(text).get(name, {}))
+
+
+def _tuned(name: str, env_id: str) -> dict[str, Any]:
+    tables = _tables(name)
     settings = {key: value for key, value in tables.items() if not isinstance(value, dict)}
     for env_ids, table in tables.items():
         settings |= table if _matches(env_id, env_ids) else {}

@@ -11,9 +11,15 @@ from runners import evaluate
 
 
 def main(
-    only: tuple[str, ...] = (), workers: int = 2, out: Path = Path("runs/phyre_rankers")
+    only: tuple[str, ...] = (),
+    diagnosed: int = 150,
+    workers: int = 2,
+    out: Path = Path("runs/phyre_rankers"),
 ) -> None:
-    """`only` takes names such as ranker-BallCross, or `protocols` for the variants on fold 0."""
+    """`only` takes names such as ranker-BallCross, or of the variants on fold 0: official, no-recall.
+
+    `diagnosed` is a number of cases, shared between the folds.
+    """
 
     def summary_of(name: str, agent: str, setup: str, **options: Any) -> dict[str, Any]:
         options |= {"pretrained": True, "workers": workers}
@@ -23,32 +29,32 @@ def main(
         return run.summary
 
     for name in only:
-        check_choice("name", name, [*NAMES, "protocols"])
+        check_choice("name", name, [*NAMES, *_VARIANTS])
     for (agent, setup), folds in SHIPPED.items():
         if only and f"{agent}-{setup}" not in only:
             continue
-        summary = summary_of(
-            f"{agent}-{setup}", agent, setup, fold=folds, diagnose=_DIAGNOSED // len(folds)
-        )
-        print(f"{agent}, {setup}: {_score(summary)}")
-        print(
-            "  by fold:", *(f"{100 * fold['auccess']:.1f}" for fold in summary["by_fold"].values())
-        )
-        print(
-            "  diagnostics:",
-            *(f"{key} {value:.3g}" for key, value in summary["diagnostics"].items()),
-        )
-    for name, (setup, options) in _PROTOCOLS.items() if not only or "protocols" in only else ():
-        print(
-            f"ranker, {setup} fold 0, {name}:",
-            _score(summary_of(name, "ranker", setup, diagnose=0, **options)),
-        )
+        for protocol in ("full", "paper") if agent == "ranker" else ("full",):
+            summary = summary_of(
+                f"{agent}-{setup}-{protocol}",
+                agent,
+                setup,
+                fold=folds,
+                env_kwargs={"protocol": protocol},
+                diagnose=diagnosed // len(folds) if protocol == "full" else 0,
+            )
+            print(f"{agent}, {setup}, {protocol}: {_score(summary)}")
+            print("  by fold:", *(f"{100 * f['auccess']:.1f}" for f in summary["by_fold"].values()))
+            if figures := summary.get("diagnostics"):
+                print("  diagnostics:", *(f"{key} {value:.3g}" for key, value in figures.items()))
+    for name, options in _VARIANTS.items():
+        if not only or name in only:
+            summary = summary_of(name, "ranker", "BallWithin", diagnose=0, **options)
+            print(f"ranker, BallWithin fold 0, {name}:", _score(summary))
 
 
-_DIAGNOSED = 150  # cases, shared between the folds
-_PROTOCOLS: dict[str, tuple[str, dict[str, Any]]] = {
-    "official": ("BallWithin", {"env_kwargs": {"engine": "official"}}),
-    "no-recall": ("BallWithin", {"agent_kwargs": {"recall": 0}}),
+_VARIANTS: dict[str, dict[str, Any]] = {
+    "official": {"env_kwargs": {"engine": "official"}},
+    "no-recall": {"agent_kwargs": {"recall": 0}},
 }
 
 

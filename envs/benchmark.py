@@ -5,6 +5,9 @@ In `env.metadata`:
         As a dict, it gives each key's lowest and highest value, with None for an open end.
     curves: `reward`, or keys of `info`, that are stored at every step and plotted.
     incidental: Keywords that change no case and no score, and so may differ between compared runs.
+    implied: Keywords whose values this env's other keywords decided. A run records those values.
+    unrestricted: If its `protocol` hides something from the agent, the keywords that show all. A fit
+        within an evaluation gets them, and a privileged agent is refused.
 
 In `info`:
     is_success: Whether the episode succeeded. Without it, `success` is read.

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from agents.puzzle.landmarks import SUBJECT, TARGET, Landmarks, landmarks_of
+from agents.puzzle.landmarks import SUBJECT, TARGET, Landmarks, landmarks_of, match
 from agents.puzzle.proposals import Density
 from envs.core.progress import progress
 from envs.phyre.actions import to_pixels
-from envs.phyre.observations import decode_objects
+from envs.phyre.observations import Scene, decode_objects, encode_objects
 
 # Tuned on the dev splits.
 _NEIGHBOURS = 16  # training scenes of a known template
 _NEIGHBOUR_DECAY = 3.0  # ranks over which their weight falls by e
 _KNOWN: dict[str, Any] = {"bandwidth": (3, 24, 5), "floor": 0.001, "uniform_draws": 300}
+_FAMILIAR = 100.0**2  # squared pixels, summed over the bodies
 _STRANGERS = 120  # training scenes of any template
 _FROM_EACH_STRANGER = 3  # solutions
 _UNKNOWN: dict[str, Any] = {"bandwidth": (5, 80, 12), "floor": 0.03, "uniform_draws": 1200}
@@ -26,9 +27,10 @@ def gather_solutions(env: Any) -> dict[str, np.ndarray]:
     landmarks, templates, solutions = [], [], []
     with progress("Reading solutions", len(env.task_ids)) as advance:
         for task_id in env.task_ids:
-            observation, info = env.reset(options={"task_id": task_id})
-            landmarks.append(landmarks_of(decode_objects(observation["objects"])))
-            templates.append(info["template"])
+            env.reset(options={"task_id": task_id})
+            objects = encode_objects(env.task, env.task.shape_count)
+            landmarks.append(landmarks_of(decode_objects(objects)))
+            templates.append(env.task.template)
             solutions.append(to_pixels(env.solutions(task_id)))
             advance()
     return {
@@ -50,10 +52,22 @@ class SolutionBank:
         return template in self._templates
 
     def from_neighbours(self, own: Landmarks, template: str) -> Density:
-        """Each solution counts twice: where it was, and moved along with the green body."""
         rows = np.flatnonzero(self._templates == template)
         shifts = own.centers - self._landmarks.centers[rows]
         resized = ((own.half_sizes - self._landmarks.half_sizes[rows]) ** 2).sum((1, 2))
+        return self._around(rows, shifts, resized)
+
+    def from_lookalikes(self, scene: Scene) -> Density | None:
+        """As `from_neighbours`, with no template named. None if no training scene is like this one."""
+        shifts, resized, unexplained = match(scene, self._landmarks)
+        distances = (shifts**2).sum((1, 2)) + resized + unexplained
+        if distances[nearest := distances.argmin()] > _FAMILIAR:
+            return None
+        rows = np.flatnonzero(self._templates == self._templates[nearest])
+        return self._around(rows, shifts[rows], (resized + unexplained)[rows])
+
+    def _around(self, rows: np.ndarray, shifts: np.ndarray, resized: np.ndarray) -> Density:
+        """Each solution counts twice: where it was, and moved along with the green body."""
         moved = (shifts**2).sum(2)
         points, weights = [], []
         for carried in (np.zeros_like(shifts[:, SUBJECT]), shifts[:, SUBJECT]):

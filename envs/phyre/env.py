@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from envs.benchmark import ListedCase
 from envs.core.errors import BadAction, UserError, check_choice, check_integer, unknown
-from envs.phyre import diagnostics, observations, video
+from envs.phyre import diagnostics, observations, protocols, video
 from envs.phyre.actions import NO_BALL
 from envs.phyre.data import catalog
 from envs.phyre.data.folds import ACTION_TIERS, FOLDS, SPLITS, load_fold
@@ -38,6 +38,13 @@ _MAX_IMAGE_SIZE = 1024
 Observation = dict[str, np.ndarray]
 
 
+class _Default(str):
+    """A default that can be told from the same text when a user gives it."""
+
+
+_OBJECTS = _Default("objects")
+
+
 class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
     """An episode is one task, and a step is one attempt at it.
 
@@ -47,6 +54,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
 
     Observations:
         `objects` (a row per shape) or `pixels` (the upright scene), and `attempts`, the latest first.
+        With `protocol="paper"` they and `info` hold no geometry, no ids and no distances.
 
     Reward:
         1 for the attempt that solves the task, else 0.
@@ -70,7 +78,8 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         *,
         fold: int = 0,
         split: str = "train",
-        obs_mode: str = "objects",
+        protocol: str = "full",
+        obs_mode: str = _OBJECTS,
         image_size: int = SCENE_SIZE,
         engine: str = "fast",
         max_attempts: int = MAX_ATTEMPTS,
@@ -78,26 +87,42 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         verdict_only: bool = False,
         paths: bool = False,
         frame_stride: int = 0,
-        frame_keys: Sequence[str] = observations.FRAME_KEYS,
+        frame_keys: Sequence[str] = observations.DEFAULT_FRAME_KEYS,
         tasks: Tasks | Mapping[str, Tasks] | None = None,
         render_mode: str | None = None,
     ) -> None:
         check_choice("eval setup", setup, ACTION_TIERS)
         check_integer("fold", fold, 0, FOLDS - 1)
         check_choice("split", split, SPLITS)
+        check_choice("protocol", protocol, protocols.PROTOCOLS)
         check_choice("obs_mode", obs_mode, ("objects", "pixels"))
         check_integer("image_size", image_size, 8, _MAX_IMAGE_SIZE)
         check_integer("max_attempts", max_attempts, 1)
         check_integer("max_invalid", max_invalid, 1)
         check_choice("value of paths", paths, (True, False))
         check_integer("frame_stride", frame_stride or 0, 0, MAX_STEPS)
-        self._frame_keys = [frame_keys] if isinstance(frame_keys, str) else list(frame_keys)
+        listed = isinstance(frame_keys, list | tuple)
+        self._frame_keys = [*frame_keys] if listed else [str(frame_keys)]
         for key in self._frame_keys:
             check_choice("frame key", key, observations.FRAME_KEYS)
-        if not frame_stride and tuple(self._frame_keys) != observations.FRAME_KEYS:
+        if not frame_stride and tuple(self._frame_keys) != observations.DEFAULT_FRAME_KEYS:
             raise UserError("frame_keys has no effect without frames. Set frame_stride too.")
         check_choice("value of verdict_only", verdict_only, (True, False))
-        self._frame_stride, self._verdict_only = frame_stride, verdict_only
+        self._paper = protocol == "paper"
+        if self._paper:
+            obs_mode = "pixels" if obs_mode is _OBJECTS else obs_mode
+            if frame_keys is observations.DEFAULT_FRAME_KEYS or not frame_stride:
+                self._frame_keys = ["frames"]
+            protocols.check_paper(obs_mode, image_size, paths, self._frame_keys)
+            implied = {
+                "obs_mode": obs_mode,
+                "frame_keys": self._frame_keys if frame_stride else None,
+            }
+            self.metadata = self.metadata | {
+                "implied": {key: value for key, value in implied.items() if value},
+                "unrestricted": {"protocol": "full"},
+            }
+        self._frame_stride, self._verdict_only = frame_stride, verdict_only or self._paper
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
         self._engine_version = get_engine(engine).version
@@ -153,7 +178,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         self._last_status: Status | None = None
         poses = geometry_of(self._task).poses
         self._unmoved = Rollout(self._task, np.empty((0, 3)), 0, 0, poses[None], poses)
-        return self._observation(), self._info(False)
+        return self._observation(), self._shown(self._info(False))
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         task, action = self.task, self._checked(action)
@@ -171,7 +196,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         self._last_status = status
 
         solved, exhausted = self._ending()
-        info = self._info(solved) | {"status": int(status), **shown}
+        info = self._shown(self._info(solved) | {"status": int(status), **shown})
         self._recent[1:] = self._recent[:-1]
         self._recent[0, : len(action)] = np.fmin(np.fmax(action, 0), 1)
         self._recent[0, len(action) :] = (
@@ -240,7 +265,8 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         if not hasattr(agent, "score_actions") and not hasattr(agent, "predict_motion"):
             return {}
         task, figures = self.task, dict[str, float]()
-        seen = self._observation() | {"attempts": np.zeros_like(self._recent)}
+        seen = self._observation()
+        seen["attempts"][:] = 0
         judged = diagnostics.judged_actions(task, self._balls, self.engine)
         if hasattr(agent, "score_actions"):
             score = functools.partial(agent.score_actions, seen)
@@ -273,7 +299,8 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
     def _watch(self, action: np.ndarray) -> tuple[Status, dict[str, Any]]:
         """An attempt's status, and what else it showed."""
         played = functools.partial(rollout, self.task, action, contacts=False, engine=self.engine)
-        valid = played(stride=PATH_STRIDE if self._paths else 0)
+        stride = PATH_STRIDE if self._paths else self._frame_stride
+        valid = played(stride=stride)
         motion = valid or self._unmoved
         shown: dict[str, Any] = {
             "goal_distance": motion.goal_distance,
@@ -282,11 +309,11 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         if self._paths:
             shown["paths"] = self._padded_paths(motion)
         if self._frame_stride:
-            filmed, frames = played(stride=self._frame_stride), -(-MAX_STEPS // self._frame_stride)
+            filmed = valid if stride == self._frame_stride else played(stride=self._frame_stride)
             shown |= observations.encode_motion(
                 filmed or motion,
                 self._frame_keys,
-                frames,
+                -(-MAX_STEPS // self._frame_stride),
                 self._image_size,
                 self._rows,
                 self._balls,
@@ -299,7 +326,11 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return solved, exhausted and not solved
 
     def _observation(self) -> Observation:
-        return {self._obs_mode: self._scene.copy(), "attempts": self._recent.copy()}
+        observation = {self._obs_mode: self._scene.copy(), "attempts": self._recent.copy()}
+        return protocols.PaperView(observation) if self._paper else observation
+
+    def _shown(self, info: dict[str, Any]) -> dict[str, Any]:
+        return protocols.paper_info(info) if self._paper else info
 
     def _info(self, solved: bool) -> dict[str, Any]:
         info = {

@@ -19,7 +19,7 @@ from envs.phyre import shapes
 from envs.phyre.geometry import CACHED_TASKS, Geometry
 from envs.phyre.raster import rasterize
 from envs.phyre.rules import SCENE_SIZE, Color
-from envs.phyre.task import KINDS, MIN_LENGTH, Body, Task
+from envs.phyre.task import KINDS, MAX_LENGTH, MIN_LENGTH, Body, Task
 
 FEATURE_SIZE = 14
 DIAMETER = 3
@@ -67,6 +67,7 @@ def features_to_objects(features: np.ndarray) -> list[Object]:
         x, y, turns, diameter = row[:4] * (SCENE_SIZE, SCENE_SIZE, 1, SCENE_SIZE)
         if diameter < 2 * MIN_LENGTH:
             continue
+        diameter = min(diameter, MAX_LENGTH)
         kind, color = KINDS[row[KIND_COLUMNS].argmax()], Color(row[COLOR_COLUMNS].argmax() + 1)
         angle = turns % 1 * math.tau
         origin = complex(x, y) - 1j * _lift(kind, diameter) * cmath.exp(1j * angle)

@@ -37,7 +37,10 @@ class LazyRow(NDArrayOperatorsMixin):
 
     def __getitem__(self, key: Any) -> Any:
         if (unknown := self._statuses[key] == _UNKNOWN).any():
-            self._simulate(np.unique(self._places[key][unknown]))
+            places = np.unique(self._places[key][unknown])
+            if np.isscalar(unknown) and self._statuses[places[0] - 1] != _UNKNOWN:  # as in a loop
+                places = self._places[places[0] :][:_LOOK_AHEAD]
+            self._simulate(places)
         return self._statuses[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:

@@ -13,7 +13,8 @@ from envs.phyre.rules import SCENE_SIZE, Color
 from envs.phyre.task import MAX_LENGTH, Task
 
 OBJECT_ROWS = 64  # enough for every official task
-FRAME_KEYS = ("images", "frames", "boxes", "masks")
+DEFAULT_FRAME_KEYS = ("frames", "boxes", "masks")
+FRAME_KEYS = ("images", *DEFAULT_FRAME_KEYS)
 RECENT_ATTEMPTS = 8
 ATTEMPT_EXTRAS = 4  # columns after the action: status, goal distance, longest touch, attempts used
 

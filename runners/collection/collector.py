@@ -83,7 +83,7 @@ collect = with_keywords("collect", CollectRequest, run_collection)
 
 def _check(request: CollectRequest, plan: Plan) -> tuple[dict[str, bool], dict[str, Any]]:
     """Refuses what cannot be collected. Returns the agent's marks, and the dataset's metadata."""
-    marks = plan.agent.check_on(plan.env, request.num_envs)
+    marks = plan.check_agent(request.num_envs)
     if marks["online"]:
         raise UserError(
             "An online agent's episodes depend on their order. Collect with online=false."

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -20,6 +19,7 @@ from runners.datasets.replay import recipe_of
 from runners.media.videos import Video
 
 _LEAST_VIDEO_SIZE = 256  # smaller images are enlarged
+_LEAST_CLIP = 100  # frames of video for a clip that moves throughout
 _LEAST_SIDE = 16  # of an array that is taken for an image, unless it is plain RGB
 _LABELS = {None: "episode", True: "success", False: "failure"}
 
@@ -54,7 +54,10 @@ def _film(
     """Stored clips come first. Then come stored RGB observations, unless they stand still."""
     demo, label = demos[index], _LABELS[demos.successes[index]]
     if clips := _clips(demo.infos):
-        return _film_images(demos, index, extension, itertools.chain(*clips))
+        # Frames that were stored far apart are each held for a while.
+        held = -(-_LEAST_CLIP // demo.infos["images"].shape[1])
+        frames = (frame for clip in clips for frame in clip for _ in range(held))
+        return _film_images(demos, index, extension, frames)
     arrays = [column for column in _columns(demo.observations) if column.dtype == np.uint8]
     rgb = next((column for column in arrays if column.shape[3:] == (3,)), None)
     if rgb is None or (rgb == rgb[0]).all():

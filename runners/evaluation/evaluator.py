@@ -19,6 +19,7 @@ from runners.rollout.loop import Job
 from runners.rollout.recorders import StepLog
 from runners.store.code_guard import CodeGuard
 from runners.store.episode_log import EpisodeLog
+from runners.store.figures import outcome_of
 from runners.store.reader import SUMMARY, Run, key_of, lacks_its_verdict
 from runners.store.summary import summarize
 from runners.store.writer import amend, mark, open_run, read_header, write_summary
@@ -102,7 +103,7 @@ def _all_cases(plans: Sequence[Plan]) -> Iterator[Case]:
 
 def _check(request: EvalRequest, plans: Sequence[Plan]) -> dict[str, bool | None]:
     """Refuses what cannot be played or filmed. Returns how it departs from the standard protocol."""
-    marks = plans[0].agent.check_on(plans[0].env, request.num_envs)
+    marks = plans[0].check_agent(request.num_envs)
     seen = _seen(plans, request.allow_seen)
     spread = request.workers not in (None, 1) or request.ray
     if marks["online"] and (spread or request.retry_errors):
@@ -150,7 +151,7 @@ def _without_errors(
     run: Run, plans: Sequence[Plan], log: EpisodeLog, guard: CodeGuard, config: Mapping[str, Any]
 ) -> EpisodeLog:
     """The run says that it had them, since a second try is an advantage."""
-    errors = [key_of(e) for e in log.read(_all_cases(plans)) if e["outcome"] == "error"]
+    errors = [key_of(e) for e in log.read(_all_cases(plans)) if outcome_of(e) == "error"]
     if errors:
         guard()
         notify(f"Playing {counted(len(errors), 'error episode')} again.")

@@ -13,6 +13,7 @@ from runners.plan.planner import Plan
 from runners.rollout.actions import Replay, actions_file
 from runners.rollout.loop import Job
 from runners.store.episode_log import EpisodeLog, store_files
+from runners.store.figures import outcome_of
 from runners.store.reader import FILES, Episode, key_of
 from runners.workers.executor import Executor
 
@@ -104,4 +105,4 @@ class Failures:
 
 
 def _is_failure(episode: Episode) -> bool:
-    return episode["success"] is False and episode["outcome"] != "error"
+    return episode["success"] is False and outcome_of(episode) != "error"

@@ -12,7 +12,7 @@ from envs.core.progress import notify
 from envs.core.storage import write_bytes
 from runners.media.tensorboard import write_evaluation
 from runners.media.videos import grid_gif
-from runners.store.figures import number
+from runners.store.figures import number, outcome_of
 from runners.store.reader import Episode, read_episodes, read_steps
 
 _SHOWN = 1000  # the first episodes, in the curves and in TensorBoard
@@ -50,7 +50,7 @@ def _can_be_plotted(value: Any) -> bool:
 def _curves(folder: Path, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
     """For each stored number, a row per episode. One that has ended stays at its last value."""
     rows: dict[str, list[np.ndarray]] = {}
-    for episode in (episode for episode in episodes if episode["outcome"] != "error"):
+    for episode in (episode for episode in episodes if outcome_of(episode) != "error"):
         for name, values in read_steps(folder, episode).items():
             if values and all(_can_be_plotted(value) for value in values):
                 rows.setdefault(name, []).append(np.array(values, np.float32))

@@ -11,6 +11,7 @@ from agents import registry
 from agents.base import TrainingData
 from agents.checkpoints import Checkpoint
 from envs.benchmark import Benchmark
+from envs.core.errors import UserError
 from envs.core.keywords import as_json
 from envs.core.progress import notify
 from envs.core.storage import file_digest, user_path
@@ -42,6 +43,7 @@ class Plan:
         with env.make() as made:
             self.cases = Cases(made, request.purpose, self.seed, self.fold, episodes, repeats)
             self.metadata: Mapping[str, Any] = made.metadata
+            self.env = env.with_kwargs(**self.metadata.get("implied", {}))
             self.provenance: dict[str, Any] = {}
             # The keywords that give the env which an agent may learn from before it plays this one.
             self.training_kwargs: dict[str, Any] = {}
@@ -49,6 +51,16 @@ class Plan:
                 self.provenance, self.training_kwargs = core.provenance(), core.training_kwargs()
             elif self.split is not None and env.takes("split"):
                 self.training_kwargs = {"split": "trainval" if self.split == "test" else "train"}
+
+    def check_agent(self, num_envs: int) -> dict[str, bool]:
+        """Refuses what it cannot play. Returns how it departs from the standard protocol."""
+        marks = self.agent.check_on(self.env, num_envs)
+        if marks["privileged"] and (lifted := self.metadata.get("unrestricted")):
+            raise UserError(
+                f"{self.agent.name} is privileged, and so sees more than this protocol shows. "
+                f"Use {' '.join(f'{key}={value}' for key, value in lifted.items())}."
+            )
+        return marks
 
     def new_agent(self) -> Any:
         seed_globals(self.fit_seed)
@@ -60,7 +72,8 @@ class Plan:
             self.exposure.recall(self.agent.checkpoint.config.get("trained_on", {}))
         agent = self.new_agent()
         if self.agent.needs_fitting:
-            recipe = self.env.with_kwargs(**self.training_kwargs)
+            keywords = self.training_kwargs | self.metadata.get("unrestricted", {})
+            recipe = self.env.with_kwargs(**keywords)
 
             def make_env(**kwargs: Any) -> gymnasium.Env:
                 return self.exposure.watch(recipe.make_wrapped(**kwargs), kwargs)
@@ -112,6 +125,7 @@ def plan_folds(request: Request) -> list[Plan]:
     # A checkpoint has its own settings, and so has an agent that the user has built.
     if training or not (hasattr(agent_class, "fit") or isinstance(request.agent, agent_class)):
         settings = registry.tuned_settings(agent_class, named.spec.id) | settings
+    settings |= registry.published_settings(agent_class, named.spec.id, settings)
     sources = Sources(request, agent_class, named)
     fold = choose(asked, "fold", request.fold, sources.default_fold)
     split = choose(asked, "split", request.split, request.default_split)

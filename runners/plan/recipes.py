@@ -17,7 +17,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from agents import registry
-from agents.base import Agent, BatchedAgent
+from agents.base import BatchedAgent
 from agents.checkpoints import Checkpoint
 from envs.core.errors import UserError, unknown
 from envs.core.keywords import check_names, defaults_of, load_class, parameters_of
@@ -145,7 +145,7 @@ class AgentRecipe:
         cls, agent: Any, settings: Mapping[str, Any], checkpoint: Checkpoint | None, sample: bool
     ) -> "AgentRecipe":
         kind = class_of(agent)
-        if getattr(kind, "act", Agent.act) is Agent.act:
+        if not registry.can_act(kind) and not hasattr(kind, "score_actions"):
             raise UserError(f"{kind.__name__} is not an agent: give it a method act(observation).")
         if isinstance(agent, str) or agent is kind:
             if checkpoint:
@@ -176,6 +176,9 @@ class AgentRecipe:
                 "--checkpoint for one from `physzoo train`."
             )
         marks = {name: bool(getattr(agent, name, False)) for name in ("privileged", "online")}
+        if not registry.can_act(self.agent_class):
+            with recipe.make() as env:
+                registry.as_player(agent, env)
         batched = isinstance(agent, BatchedAgent) and num_envs <= (agent.slots or num_envs)
         if num_envs > 1 and (not batched or any(marks.values())):
             raise UserError(
@@ -209,7 +212,9 @@ class AgentRecipe:
             return copy.deepcopy(self.instance) if changes else self.instance
         with recipe.make_wrapped() as env:
             if self.checkpoint:
-                self.checkpoint.check_spaces(env)
+                self.checkpoint.check_spaces(
+                    env, getattr(self.agent_class, "any_observation", False)
+                )
             agent = registry.make_agent(self.agent_class, env, self.settings)
         if self.checkpoint:
             self.checkpoint.load_into(agent)

@@ -13,7 +13,14 @@ from runners.reporting.groups import (
     training_seed,
     weights,
 )
-from runners.reporting.wording import MARKS, describe_errors, printable, title
+from runners.reporting.wording import (
+    FULL_PROTOCOL,
+    MARKS,
+    describe_errors,
+    printable,
+    protocol_of,
+    title,
+)
 
 _MARKS = MARKS | {"unfinished": "the run lacks some of its cases, which may not be a fair sample."}
 _PROTOCOL = ("wrappers", "stop_if_stuck", "timeout")
@@ -76,6 +83,10 @@ def _on_comparisons(groups: Sequence[Group]) -> Iterator[str]:
         for key in _PROTOCOL:
             if (runs[0].config.get(key) or None) != (runs[1].config.get(key) or None):
                 yield f"Different protocols: {both} differ in {key}."
+        if protocol_of(runs[0]) != protocol_of(runs[1]):
+            own = " and ".join(protocol_of(run) or FULL_PROTOCOL for run in runs)
+            yield f"Different protocols: {both} played under {own}, and were not shown the same."
+            continue
         keys = [key.partition(".") for key in differing([settings(run) for run in runs])]
         if names := [name for part, _, name in keys if part in ("env_kwargs", "provenance")]:
             yield f"Different envs: {both} differ in {', '.join(names)}."

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from runners.reporting.entries import Curve, Entry
-from runners.reporting.wording import printable
+from runners.reporting.wording import FULL_PROTOCOL, printable, protocol_of
 from runners.store.figures import Estimate, Figures, estimate
 from runners.store.reader import Run, flattened
 from runners.store.writer import read_header
@@ -122,6 +122,8 @@ def settings(run: Run) -> dict[str, Any]:
         for key, value in flattened(config).items()
         if key not in incidental and (value or not key.startswith("marks."))
     }
+    if protocol_of(run) is None:  # as in runs from before the keyword
+        own.pop(f"{_ENV}protocol", None)
     recipes = [training.get("recipe") for training in _trainings(run)]
     return own | {"training settings": recipes}
 
@@ -172,7 +174,7 @@ def _by_training_seed(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
 
 
 def _setups(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """The env, with the split if that varies, and any keyword that varies among one agent's runs.
+    """The env, with its protocol, the split if that varies, and what varies among one agent's runs.
 
     Other keywords belong to the agent, as the kind of observation does.
     """
@@ -180,10 +182,13 @@ def _setups(entries: Sequence[Entry]) -> dict[Entry, str]:
     for env, own in split(entries, lambda entry: entry.env).items():
         keywords = {entry: _env_keywords(entry.run) for entry in own}
         varied = {"split"}.intersection(differing(list(keywords.values())))
-        for runs in split(own, _agent).values():
+        for runs in split(own, lambda entry: (_agent(entry), protocol_of(entry.run))).values():
             varied.update(differing([keywords[entry] for entry in runs]))
+        if any(protocol_of(entry.run) for entry in own):
+            varied.add("protocol")
         for entry in own:
-            shown = ", ".join(f"{key}={keywords[entry].get(key)}" for key in sorted(varied))
+            values = {"protocol": FULL_PROTOCOL} | keywords[entry]
+            shown = ", ".join(f"{key}={values.get(key)}" for key in sorted(varied))
             setups[entry] = printable(f"{env} ({shown})") if shown else env
     return setups
 

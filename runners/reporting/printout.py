@@ -11,6 +11,7 @@ from runners.reporting.wording import (
     describe_errors,
     describe_retries,
     formatted,
+    protocol_of,
     title,
 )
 from runners.store.figures import Estimate
@@ -22,6 +23,7 @@ _ENDS = ("_low", "_high")  # of an interval
 def print_summary(run: Run) -> None:
     summary = run.summary
     rows = [*(_series if "checkpoints" in summary else _figures)(summary), ("Run", str(run.path))]
+    rows[:0] = [("Protocol", protocol)] if (protocol := protocol_of(run)) else []
     rows = [(for_terminal(label), text) for label, text in rows]
     width = max(12, *(len(label) for label, _ in rows)) + 2
     for line in (*(f"{label:<{width}}{text}".rstrip() for label, text in rows), *_notes(summary)):

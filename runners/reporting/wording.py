@@ -7,6 +7,7 @@ from typing import Any
 
 from envs.core.progress import counted
 from runners.store.figures import WITHIN, Estimate
+from runners.store.reader import Run
 
 MARKS = {
     "privileged": "the agent used the simulator or its true state.",
@@ -14,9 +15,17 @@ MARKS = {
     "seen_in_training": "the agent learned from some of the evaluated cases.",
     "code_changed": "the agent's or the env's code was edited before the run was resumed.",
 }
+FULL_PROTOCOL = "full"
 _SHARES = ("auccess", "success", "accuracy", "spl", "normalized_performance")
 _MAX_DIGITS = 6  # significant ones, however narrow an interval is
 _FIXED_POINT = range(-5, 10)  # the powers of ten that are written without an exponent
+
+
+def protocol_of(run: Run) -> str | None:
+    """Its env's `protocol`, unless that is the default, which hides nothing from the agent."""
+    keywords = run.config.get("env_kwargs")
+    protocol = keywords.get("protocol") if isinstance(keywords, dict) else None
+    return None if protocol in (None, FULL_PROTOCOL) else str(protocol)
 
 
 def title(name: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.base import BatchedAgent, Step
+from agents.registry import as_player
 from envs.benchmark import Diagnosable
 from envs.core.errors import BadAction, UserError, interrupt_behind, place_of
 from runners.media.videos import Video
@@ -42,10 +43,11 @@ class Job:
 
     def run(self, cases: Iterable[Case | None]) -> Generator[Episode, None, None]:
         """Plays each case once, and yields episodes as they end. A case of None is one yet to come."""
-        agent, waiting = self.agent if self.width > 1 else _Single(self.agent), iter(cases)
+        waiting = iter(cases)
         observations: dict[int, Any] = {}  # of the slots in play
         with contextlib.ExitStack() as stack:
             slots = [_Slot(self, stack) for _ in range(self.width)]
+            agent = self.agent if self.width > 1 else _Single(as_player(self.agent, slots[0].bare))
             while True:
                 for index, slot in enumerate(slots):
                     while index not in observations and (case := next(waiting, None)):
@@ -90,6 +92,7 @@ class _Slot:
 
     def __init__(self, job: Job, stack: contextlib.ExitStack) -> None:
         self._job, env = job, stack.enter_context(job.env.make(filmed=bool(job.filmed)))
+        self.bare = env
         if getattr(job.agent, "privileged", False):
             job.agent.env = env
         self._recorder = EpisodeRecorder(StopIfStuck(env) if job.stop_if_stuck else env)

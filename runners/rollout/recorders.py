@@ -72,7 +72,7 @@ class EpisodeRecorder(gymnasium.Wrapper):
         outcome = _outcome(self._info.get("outcome"), success, truncated)
         seconds = time.perf_counter() - self._started
         episode = _row(self.case, success, outcome, self.steps, self._return, seconds)
-        for key, value in scalars(self._info):
+        for key, value in scalars({**(self.case.options or {}), **self._info}):
             if key not in ("outcome", "is_success", *self.case.labels):
                 episode[_column(key, value)] = value
         episode.update(scalars(derived_figures(self._info, success, notes)))

@@ -153,7 +153,8 @@ def _withdrawn_kind(path: Path) -> str | None:
 
 def _comparable(config: Mapping[str, Any], may_change: Collection[str]) -> dict[str, Any]:
     marks = {name: value for name, value in config.get("marks", {}).items() if name not in _EARNED}
-    return {key: value for key, value in config.items() if key not in may_change} | {"marks": marks}
+    ignored = (*may_change, "incidental")  # which grows with the env's keywords, and is no setting
+    return {key: value for key, value in config.items() if key not in ignored} | {"marks": marks}
 
 
 def _differences(

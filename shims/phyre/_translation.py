@@ -25,6 +25,7 @@ from phyre._serialization import deserialize
 
 AnyTask = _structs.Task | ours.Task | bytes
 
+_LIGHT_RED = len(Color)  # only the viewer shows it, so such a body has the colour of its role
 _KINDS = (None, *KINDS)
 _TIERS = {"ball": "BALL", "two_balls": "TWO_BALLS", "tools": "VIRTUAL_TOOLS"}
 _WALLS = tuple((wall.x, wall.y, False, 0.0, None, wall.polygons) for wall in WALLS)
@@ -74,6 +75,8 @@ def read_task(task: AnyTask, *, with_user_input: bool = False) -> GeneralTask:
         raise UserError(f"Pass a task from phyre.loader, not a {type(task).__name__}.")
     if task.bodyId1 is None or task.bodyId2 is None or task.bodyId1 < 0 or not task.relationships:
         raise UserError(f"Task {task.taskId!r} has no goal. Call C.update_task.")
+    if task.bodyId1 == task.bodyId2:
+        raise UserError(f"The goal of task {task.taskId!r} must name two different bodies.")
     for relation in task.relationships:
         check_choice("relationship", relation, range(len(Relation)))
     goal = (task.bodyId1 - WALL_COUNT, task.bodyId2 - WALL_COUNT)
@@ -192,5 +195,6 @@ def _general(
 ) -> GeneralTask:
     bodies, colors = tuple(ours.Body(*row[:-1]) for row in rows), [row[-1] for row in rows]
     for color in colors:
-        check_choice("colour code", color, range(len(Color)))
+        check_choice("colour code", color, range(_LIGHT_RED + 1))
+    colors = [0 if color == _LIGHT_RED else color for color in colors]
     return GeneralTask(task_id, bodies, goal, (), tuple(map(Relation, relations)), region, colors)

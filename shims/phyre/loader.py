@@ -1,7 +1,7 @@
 """The official tasks as structs, and the scripts that build tasks."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -42,9 +42,9 @@ def load_compiled_task_dict(task_ids: Iterable[str] | None = None) -> dict[str, 
     return tasks if names is None else {name: tasks[name] for name in names}
 
 
-def load_compiled_task_list(task_ids: Sequence[str]) -> list[Task]:
-    tasks = load_compiled_task_dict(task_ids)
-    return [tasks[task_id] for task_id in task_ids]
+def load_compiled_task_list(task_ids: Iterable[str]) -> list[Task]:
+    tasks = load_compiled_task_dict(names := list(task_ids))
+    return [tasks[name] for name in names]
 
 
 def load_compiled_template_dict() -> dict[str, dict[str, Task]]:
@@ -69,7 +69,7 @@ def load_task_scripts_from_folder(
         scripts = [*map(find_script, sorted(folder.glob("task*.py")))]
     else:
         raise UserError(f"{folder} is not a folder. Name one that holds scripts task<id>.py.")
-    wanted = None if template_id_list is None else set(template_id_list)
+    wanted = _as_set(template_id_list)
     return [_run(each) for each in scripts if wanted is None or _template_id(each) in wanted]
 
 
@@ -80,7 +80,7 @@ def load_tasks_from_folder(
     eval_stats: Mapping[str, Any] | None = None,
 ) -> dict[str, Task]:
     """What those scripts build, by id."""
-    wanted = None if task_id_list is None else set(task_id_list)
+    wanted = _as_set(task_id_list)
     if template_id_list is None and wanted is not None:
         template_id_list = map(template_of, wanted)
     return {
@@ -89,6 +89,10 @@ def load_tasks_from_folder(
         for task in script.build_task(name, eval_stats=(eval_stats or {}).get(name))
         if wanted is None or task.taskId in wanted
     }
+
+
+def _as_set(ids: Iterable[str] | None) -> set[str] | None:
+    return None if ids is None else {ids} if isinstance(ids, str) else set(ids)
 
 
 def _template_id(script: Script) -> str:

@@ -8,7 +8,7 @@ import copy
 import dataclasses
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -169,7 +169,9 @@ def batched_magic_ponies(
     **kwargs: Any,
 ) -> tuple[tuple[Any, ...], ...]:
     """A tuple for each result of `magic_ponies`, whose other arguments it takes. It uses one core."""
-    pairs = zip(tasks, user_inputs, strict=True)
+    pairs = zip(
+        tasks, user_inputs, strict=isinstance(tasks, Sized) and isinstance(user_inputs, Sized)
+    )
     return tuple(zip(*(magic_ponies(*pair, *args, **kwargs) for pair in pairs), strict=True))
 
 

@@ -1,14 +1,20 @@
+import json
+
 import gymnasium
 import numpy as np
 import pytest
 
 from agents import Agent, TrainingData
+from agents.puzzle import PuzzleAgent
 from agents.puzzle.finite_diff import FiniteDifference
 from agents.puzzle.memory import Memory
+from envs import UserError
 from envs.phyre import OutcomeTable, outcomes, standard_actions
 from envs.phyre.data import catalog
 from envs.phyre.data.folds import load_fold
 from runners import evaluate
+from runners.plan.planner import plan_folds
+from runners.plan.request import EvalRequest
 
 WITHIN, CROSS = "phyre/BallWithin-v0", "phyre/BallCross-v0"
 
@@ -105,3 +111,45 @@ def test_memory_first_tries_what_solved_the_training_tasks():
 @pytest.mark.parametrize("published", [True, False])
 def test_the_oracle_needs_one_attempt(published):
     assert score(WITHIN, "oracle", episodes=10, agent_kwargs={"published": published}) == 1
+
+
+def played(agent, env=WITHIN, **keywords):
+    options = {"tasks": "00000:000", "max_attempts": 5, **keywords}
+    run = evaluate(env, agent, env_kwargs=options, log_steps=["action"], diagnose=0)
+    assert "error" not in run.summary["outcomes"]
+    return np.array(json.loads((run.path / run.episodes[0]["step_log"]).read_text())["action"])
+
+
+@pytest.mark.parametrize("protocol", ["full", "paper"])
+def test_the_object_prior_keeps_listed_actions_in_line_with_a_dynamic_body(protocol):
+    spans = [body.bounds for body in catalog.load_task("00000:000").bodies]
+    listed = standard_actions(200)
+    kept = [a for a in listed if any(s.left - 5 <= 255 * a[0] <= s.right + 5 for s in spans)]
+    actions = played("object-prior", protocol=protocol)
+    assert len(kept) < 100
+    np.testing.assert_array_equal(actions, kept[: len(actions)])
+
+
+@pytest.mark.parametrize("parent", [object, Agent, PuzzleAgent])
+def test_a_class_that_only_scores_actions_ranks_the_standard_list(parent):
+    class Highest(parent):
+        candidates = 300
+
+        def score_actions(self, observation, actions):
+            return actions[:, 1]
+
+    actions, listed = played(Highest), standard_actions(300)
+    np.testing.assert_array_equal(actions, listed[np.argsort(-listed[:, 1])][: len(actions)])
+    with pytest.raises(UserError, match="PHYRE only"):
+        evaluate("CartPole-v1", Highest)
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "env", "length"),
+    [("dqn", "candidates", CROSS, 1000), ("memory", "actions", "phyre/TwoBallsWithin-v0", 100_000)],
+)
+def test_the_papers_list_length_depends_on_the_setup(agent, name, env, length):
+    (plan,) = plan_folds(EvalRequest(env, agent, agent_kwargs={name: "paper"}))
+    assert plan.agent.settings[name] == length
+    with pytest.raises(UserError, match="Give a number"):
+        evaluate("phyre/Tools-v0", agent, agent_kwargs={name: "paper"})

@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 
 from agents import TrainingData
 from agents.checkpoints import PRETRAINED, Checkpoint
+from agents.puzzle.landmarks import landmarks_of
+from agents.puzzle.perception.scene import perceive
 from agents.puzzle.rankers import labels, ranker, variations
 from agents.puzzle.rankers.layout import describe_balls, layout_of
 from agents.puzzle.rankers.search import keys_of, mutate, refine
+from agents.puzzle.solutions import SolutionBank, gather_solutions
 from agents.registry import find_agent
 from envs import UserError
 from envs.phyre import NO_BALL, Body, Task, load_task, outcomes, standard_actions
@@ -19,7 +22,7 @@ from envs.phyre.actions import are_valid, from_pixels, to_balls
 from envs.phyre.data import catalog
 from envs.phyre.data.folds import load_fold
 from envs.phyre.geometry import obstacles_of
-from envs.phyre.observations import scene_of
+from envs.phyre.observations import encode_pixels, scene_of
 from runners import evaluate
 from runners.training import train
 from tests.runners.toys import results
@@ -260,3 +263,22 @@ def test_refinement_climbs_and_repeats_nothing(random, balls):
     assert logits.max() > score(start[is_valid(start)]).max()
     assert len(set(keys_of(actions))) == len(actions)
     assert balls == 2 or to_balls(mutate(start, 200, random).astype(float))[1].all()
+
+
+def test_one_checkpoint_plays_from_geometry_and_from_pixels():
+    for protocol in ("full", "paper"):
+        options = {"episodes": 25, "diagnose": 1, "env_kwargs": {"protocol": protocol}}
+        summary = evaluate(WITHIN, "ranker", pretrained=True, **options).summary
+        assert summary["auccess"] > 0.75
+        assert "first_diagnostics_error" not in summary
+
+
+def test_recall_finds_a_scenes_template_by_its_picture_and_none_for_a_strange_scene():
+    tasks = [task for name in ("00004", "00007", "00023") for task in template(name)]
+    bank = SolutionBank(gather_solutions(gymnasium.make(WITHIN, tasks=tasks[::2]).unwrapped))
+    for task in map(load_task, tasks[1::50]):
+        recalled = bank.from_lookalikes(perceive(encode_pixels(task, 256)))
+        named = bank.from_neighbours(landmarks_of(scene_of(task)), task.template)
+        distances = abs(recalled.points[:, None] - named.points).max((2, 3)).min(1)
+        assert np.average(distances < 1, weights=recalled.weights) > 0.9
+    assert bank.from_lookalikes(scene_of(load_task("00020:007"))) is None

@@ -297,3 +297,15 @@ def test_retrying_needs_a_run_and_independent_episodes():
         evaluate(COUNTDOWN, "random", retry_errors=True)
     with pytest.raises(UserError, match="online agent"):
         evaluate(COUNTDOWN, Counter, retry_errors=True, out="run")
+
+
+def test_a_run_resumes_after_its_env_has_gained_keywords():
+    options = {"episodes": 2, "out": "run", "env_kwargs": {"max_attempts": 1}}
+    first = evaluate("phyre/BallWithin-v0", "sweep", **options)
+    header = json.loads((path := first.path / "run.json").read_text())
+    header["config"]["incidental"].remove("frame_keys")
+    for keyword in ("frame_keys", "protocol"):
+        del header["config"]["env_kwargs"][keyword]
+    path.write_text(json.dumps(header))
+    resumed = evaluate("phyre/BallWithin-v0", "sweep", resume=True, **options)
+    assert results(resumed) == results(first)

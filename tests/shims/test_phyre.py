@@ -102,6 +102,8 @@ def test_a_two_ball_row_simulates_only_what_is_read(monkeypatch):
     assert [*row[:40], *row[far], row[-1]] == [*expected, expected[40]]
     assert sizes == [40, 2]
     assert len(OutcomeTable("two_balls").stored("00100:000")) == 40
+    assert [row[index] for index in range(40, 200)] == list(row[40:200])
+    assert sizes == [40, 2, 250]
     with pytest.raises(UserError, match="00100:first"):
         cache.load_simulation_states("00100:first")
 

@@ -192,3 +192,19 @@ def test_scripts_load_by_id_by_path_and_by_folder():
     assert tasks["copy:000"].scene == script.build_task(name)[0].scene
     with pytest.raises(UserError, match="not a folder"):
         loader.load_tasks_from_folder("theirs")
+
+
+def test_ids_may_come_as_an_iterator_or_as_one_string():
+    assert len(loader.load_compiled_task_list(iter(["00000:000", "00000:001"]))) == 2
+    assert [name for name, *_ in loader.load_task_scripts_from_folder(None, "00001")] == ["00001"]
+
+
+def test_a_goal_of_one_body_is_refused(task):
+    task.bodyId2 = task.bodyId1
+    with pytest.raises(UserError, match="two different"):
+        simulator.simulate_task(task)
+
+
+def test_a_prediction_of_any_size_is_painted():
+    bar = [0.5, 0.5, 0, 4.1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
+    assert (phyre.featurized_objects_vector_to_raster(np.array([bar]))[128] == 6).all()

@@ -98,7 +98,7 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This episode's candidates, starting from `actions`, and the value of each."""
         is_valid: Judge = _always
-        if "objects" in self._first_observation:
+        if "objects" in self._first_observation or self.any_observation:
             is_valid = functools.partial(look_valid, self.scene())
         score = functools.partial(self.logits, self._scene)
         return refine(actions, score, is_valid, self.refine, _PER_ROUND, self.random)

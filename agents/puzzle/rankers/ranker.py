@@ -10,8 +10,7 @@ import torch
 from torch import nn
 
 from agents.base import TrainingData
-from agents.puzzle.base import observed_tasks
-from agents.puzzle.landmarks import landmarks_of
+from agents.puzzle.base import observed_tasks, scene_in
 from agents.puzzle.proposals import Proposals
 from agents.puzzle.rankers.base import Observation, RankingAgent
 from agents.puzzle.rankers.labels import Arrays, Labels, explore, stored
@@ -32,7 +31,7 @@ from agents.tensors import load_arrays, save_arrays
 from envs.core.errors import check_integer, check_number
 from envs.core.progress import warn_once
 from envs.phyre import Task
-from envs.phyre.observations import decode_objects, encode_objects
+from envs.phyre.observations import encode_objects
 
 _SOLUTIONS = "precedents.safetensors"  # as stored checkpoints name it
 _RECALL_BANDWIDTH, _RECALL_FLOOR = (1, 6, 1.5), 0.01  # pixels; share of the peak
@@ -94,18 +93,18 @@ class Ensemble(nn.ModuleList):
 
 @dataclass(eq=False, kw_only=True)
 class Ranker(RankingAgent):
-    """Scores actions from the scene's geometry. It learns on the training tasks and on new scenes.
+    """Scores actions from the scene's shapes, which it is given or fits to the picture.
 
     Args:
-        recall: In a known template, the weight of a prior on the solutions of similar training
-            scenes, which also become candidates. With 0 it does without them.
+        recall: The weight of a prior on the solutions of the training scenes that look like this
+            one, if any do. They also become candidates. With 0 it does without them.
         members: Networks whose logits are averaged. They disagree most on unseen templates.
         variations: Rearranged scenes to make from each training task. They help on unseen templates.
         mining: Scenes per step on which to label the network's own favourites. Most are blends of
             two training scenes. They help on known templates.
     """
 
-    needs_objects = True
+    any_observation = True
     _solution_bank = None
 
     candidates: int = 2000
@@ -130,13 +129,13 @@ class Ranker(RankingAgent):
         return Network(self.width, self.depth)
 
     def encode(self, observation: Observation) -> Layout:
-        return layout_of(decode_objects(observation["objects"]))
+        return layout_of(scene_in(observation))
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted."""
-        if not (self.recall and self._solution_bank and self._solution_bank.cover(self.template)):
+        bank = self._solution_bank if self.recall else None
+        if not (density := bank and bank.from_lookalikes(self.scene())):
             return super().rank(actions)
-        density = self._solution_bank.from_neighbours(landmarks_of(self.scene()), self.template)
         recalled = density._replace(uniform_draws=0).draw(self.random).astype(np.float32)
         actions, logits = super().rank(unseen(np.vstack([recalled, actions]), actions[:0]))
         prior = Proposals(
