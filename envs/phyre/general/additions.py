@@ -38,6 +38,8 @@ class Additions(NamedTuple):
         if not self.polygons and have_room(obstacles, self.balls[None])[0]:
             return self
         balls = Additions(self.balls[have_room(obstacles, self.balls[:, None])])
+        if not self.polygons:
+            return balls
         obstacles = np.vstack([obstacles, _outlines(balls.bodies())])
         return Additions(balls.balls, tuple(p for p in self.polygons if _has_room(p, obstacles)))
 
