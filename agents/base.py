@@ -65,6 +65,8 @@ class Agent:
     """Which of them it has no use for."""
     online: bool = False
     """Whether it learns across episodes. If so, its cases run in order, and it is marked."""
+    extra_data: bool = False
+    """Whether it has learned from more than the training split. If so, it is marked."""
     sample: bool
     """Optional. An agent that has it can draw its actions, and `--sample` sets it."""
     env: gymnasium.Env

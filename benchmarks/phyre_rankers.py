@@ -1,68 +1,69 @@
-"""The shipped rankers on the test splits, with diagnostics. Run it again to resume."""
+"""The rankers on the test splits. It trains the folds that are not shipped. Run it again to resume."""
 
+import statistics
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tyro
 
-from benchmarks.pretrain import NAMES, SHIPPED
+from benchmarks.pretrain import FOLDS, agent_and_env, checkpoint_of
 from envs.core.errors import check_choice
 from runners import evaluate
 
 
-def main(
-    only: tuple[str, ...] = (),
-    diagnosed: int = 150,
-    workers: int = 2,
-    out: Path = Path("runs/phyre_rankers"),
-) -> None:
-    """`only` takes names such as ranker-BallCross, or of the variants on fold 0: official, no-recall.
-
-    `diagnosed` is a number of cases, shared between the folds.
-    """
-
-    def summary_of(name: str, agent: str, setup: str, **options: Any) -> dict[str, Any]:
-        options |= {"pretrained": True, "workers": workers}
-        run = evaluate(f"phyre/{setup}-v0", agent, out=out / name, resume=True, **options)
-        if "error" in run.summary["outcomes"]:
-            raise RuntimeError(f"Episodes failed in {run.path}.")
-        return run.summary
-
-    for name in only:
-        check_choice("name", name, [*NAMES, *_VARIANTS])
-    for (agent, setup), folds in SHIPPED.items():
-        if only and f"{agent}-{setup}" not in only:
-            continue
-        for protocol in ("full", "paper") if agent == "ranker" else ("full",):
-            summary = summary_of(
-                f"{agent}-{setup}-{protocol}",
-                agent,
-                setup,
-                fold=folds,
-                env_kwargs={"protocol": protocol},
-                diagnose=diagnosed // len(folds) if protocol == "full" else 0,
-            )
-            print(f"{agent}, {setup}, {protocol}: {_score(summary)}")
-            print("  by fold:", *(f"{100 * f['auccess']:.1f}" for f in summary["by_fold"].values()))
-            if figures := summary.get("diagnostics"):
-                print("  diagnostics:", *(f"{key} {value:.3g}" for key, value in figures.items()))
-    for name, options in _VARIANTS.items():
-        if not only or name in only:
-            summary = summary_of(name, "ranker", "BallWithin", diagnose=0, **options)
-            print(f"ranker, BallWithin fold 0, {name}:", _score(summary))
+class Row(NamedTuple):
+    trained: str  # a name in `FOLDS`
+    folds: int
+    env_kwargs: dict[str, Any]
+    agent_kwargs: dict[str, Any] | None = None
 
 
-_VARIANTS: dict[str, dict[str, Any]] = {
-    "official": {"env_kwargs": {"engine": "official"}},
-    "no-recall": {"agent_kwargs": {"recall": 0}},
+_PAPER = {"protocol": "paper"}
+ROWS = {
+    **{f"{name}-paper": Row(name, FOLDS[name][0], _PAPER) for name in FOLDS if "ranker" in name},
+    **{f"{name}-full": Row(name, FOLDS[name][0], {}) for name in FOLDS},
+    "official": Row("ranker-BallWithin", 1, {"engine": "official"}),
+    "no-recall": Row("ranker-BallWithin", 1, _PAPER, {"recall": 0}),
+    "no-generated": Row("ranker-BallCross", 10, _PAPER, {"generated": 0}),
+    "no-feedback": Row("ranker-BallCross", 10, _PAPER, {"feedback": False}),
+    "only-generated": Row("ranker-BallWithin", 1, _PAPER, {"generated": 1, "recall": 0}),
 }
 
 
-def _score(summary: dict[str, Any]) -> str:
-    low, high = summary["intervals"]["auccess"]
-    spread = summary.get("std_over_folds", {}).get("auccess")
-    over_folds = f" ± {100 * spread:.1f}" if spread else ""
-    return f"{100 * summary['auccess']:.2f}{over_folds} (95%: {100 * low:.1f} to {100 * high:.1f})"
+def main(
+    only: tuple[str, ...] = (),
+    folds: int = 10,
+    workers: int = 2,
+    out: Path = Path("runs/phyre_rankers"),
+) -> None:
+    """`only` takes names such as ranker-BallCross-paper, and `folds` is the most to play of each."""
+    for name in only:
+        check_choice("name", name, ROWS)
+    for name in only or ROWS:
+        row, scores = ROWS[name], []
+        agent, env = agent_and_env(row.trained)
+        for fold in range(min(folds, row.folds)):
+            checkpoint, started = checkpoint_of(row.trained, fold, workers), time.perf_counter()
+            run = evaluate(
+                env,
+                agent,
+                checkpoint=checkpoint,
+                fold=fold,
+                env_kwargs=row.env_kwargs,
+                agent_kwargs=row.agent_kwargs,
+                diagnose=0,
+                workers=workers,
+                out=out / name / str(fold),
+                resume=True,
+            )
+            if "error" in run.summary["outcomes"]:
+                raise RuntimeError(f"Episodes failed in {run.path}.")
+            scores.append(100 * run.summary["auccess"])
+            seconds = time.perf_counter() - started
+            print(f"{name}, fold {fold}: {scores[-1]:.1f}, in {seconds:.0f} s", flush=True)
+        spread = f" ± {statistics.stdev(scores):.1f}" if len(scores) > 1 else ""
+        print(f"{name}: {statistics.mean(scores):.2f}{spread}", flush=True)
 
 
 if __name__ == "__main__":

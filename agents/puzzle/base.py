@@ -14,7 +14,7 @@ from envs.core.errors import UserError, check_integer
 from envs.phyre.actions import MAX_STANDARD_ACTIONS, are_valid, standard_actions
 from envs.phyre.geometry import WALL_OUTLINES
 from envs.phyre.observations import Scene, decode_objects
-from envs.phyre.rules import SCENE_SIZE
+from envs.phyre.rules import SCENE_SIZE, Color
 from envs.phyre.task import Task
 
 _PICTURE = (SCENE_SIZE, SCENE_SIZE, 3)
@@ -34,7 +34,7 @@ class PuzzleAgent(Agent):
         last: The `info` of the latest attempt.
     """
 
-    ignores: ClassVar = ("demos", "base")
+    ignores: ClassVar[tuple[str, ...]] = ("demos", "base")
     needs_objects: ClassVar[bool] = False
     candidates: int = 10_000
 
@@ -109,7 +109,16 @@ def scene_in(observation: Mapping[str, np.ndarray]) -> Scene:
 def _perceived(picture: bytes) -> Scene:
     from agents.puzzle.perception.scene import perceive  # SciPy is slow to import
 
-    return perceive(np.frombuffer(picture, np.uint8).reshape(_PICTURE))
+    scene = perceive(np.frombuffer(picture, np.uint8).reshape(_PICTURE))
+    if (
+        Color.GREEN not in scene.colors
+        or not np.isin(scene.colors, (Color.BLUE, Color.PURPLE)).any()
+    ):
+        raise ValueError(
+            "The picture shows no green body, or no blue or purple one. "
+            "For a task whose goal is hidden or outside the scene, use obs_mode=objects."
+        )
+    return scene
 
 
 def observed_tasks(env: Any) -> Iterator[tuple[Task, dict[str, np.ndarray]]]:

@@ -135,6 +135,8 @@ def plan_folds(request: Request) -> list[Plan]:
         agent = AgentRecipe.of(agent_class if training else request.agent, settings, saved, sample)
         chosen = {k: v for k, v in (("fold", each), ("split", split)) if v is not None}
         brought = saved.config["env_kwargs"] if saved else sources.env_kwargs()
+        if (wanted := agent.wanted_env_kwargs()).keys().isdisjoint(asked.kwargs):
+            brought = brought | wanted
         env = named.suited_to(agent_class, brought).with_kwargs(**{**asked.kwargs, **chosen})
         plans.append(Plan(request, env, agent, sources))
     return plans

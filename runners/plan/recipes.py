@@ -162,7 +162,16 @@ class AgentRecipe:
 
     @property
     def needs_fitting(self) -> bool:
-        return hasattr(self.agent_class, "fit") and self.instance is None and not self.checkpoint
+        if not hasattr(self.agent_class, "fit") or self.instance is not None or self.checkpoint:
+            return False
+        return bool(getattr(self.agent_class, "needs_fitting_with", lambda _: True)(self.settings))
+
+    def wanted_env_kwargs(self) -> dict[str, Any]:
+        """Those that only some of its settings call for."""
+        settings = (
+            self.settings if self.instance is None else getattr(self.instance, "__dict__", {})
+        )
+        return dict(getattr(self.agent_class, "env_kwargs_with", lambda _: {})(settings))
 
     def defaults(self) -> dict[str, Any]:
         return registry.default_settings(self.agent_class) if self.instance is None else {}
@@ -184,7 +193,7 @@ class AgentRecipe:
             raise UserError(
                 f"{self.name} plays one env at a time. Use --workers, and not --num-envs."
             )
-        return marks
+        return marks | ({"extra_data": True} if getattr(agent, "extra_data", False) else {})
 
     def state_digest(self) -> str | None:
         """Keeps a run from being resumed with another built agent."""

@@ -12,6 +12,7 @@ from runners.store.reader import Run
 MARKS = {
     "privileged": "the agent used the simulator or its true state.",
     "online": "the agent learned across the evaluated cases.",
+    "extra_data": "the agent learned from more than the training split, such as generated scenes.",
     "seen_in_training": "the agent learned from some of the evaluated cases.",
     "code_changed": "the agent's or the env's code was edited before the run was resumed.",
 }

@@ -20,6 +20,7 @@ _NO_FOLD = -1
 _TAKEN = {"episodes", "success_rate", "mean_return", "intervals", "episodes_covered", "outcomes"}
 _TAKEN |= {"infos", "diagnostics", "std_over_folds", "by_fold", "first_error", "errors", "retries"}
 _TAKEN |= {"checkpoints", "kept", "privileged", "online", "seen_in_training", "code_changed"}
+_TAKEN |= {"extra_data"}
 
 
 class Estimate(NamedTuple):

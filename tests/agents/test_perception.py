@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.puzzle.base import scene_in
 from agents.puzzle.perception.scene import perceive
 from benchmarks.phyre_perception import errors_of
 from envs.phyre import Body, Task, load_task
@@ -58,3 +59,8 @@ def test_any_picture_gives_finite_shapes(seed, cell):
     raster = np.zeros((256, 256), np.uint8)
     raster[: 6 * cell, : 6 * cell] = patch.repeat(cell, 0).repeat(cell, 1)
     assert np.isfinite(perceive(to_rgb(raster)).outlines).all()
+
+
+def test_a_picture_with_no_goal_in_it_gets_a_clear_error():
+    with pytest.raises(ValueError, match="shows no green body"):
+        scene_in({"pixels": np.full((256, 256, 3), 255, np.uint8)})

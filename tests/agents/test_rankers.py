@@ -113,8 +113,7 @@ def test_only_training_tasks_are_labelled_or_varied(monkeypatch):
         return -np.ones(len(actions))
 
     monkeypatch.setattr(labels, "outcomes", spy)
-    monkeypatch.setattr(labels, "_read", lambda path: None)
-    monkeypatch.setattr(labels, "_write", lambda path, arrays: None)
+    monkeypatch.setattr(labels, "cached", lambda kind, name, compute: compute())
     monkeypatch.setattr(ranker, "_MINING_STARTS", 0)
     settings = {"labels": 10, "width": 8, "candidates": 10, "refine": 0, "mining": 1}
     settings |= {"variations": 1, "members": 1}

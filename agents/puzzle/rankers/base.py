@@ -1,7 +1,7 @@
 """What the rankers share: choosing attempts by a network's logits."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from envs.phyre import Status, standard_actions
 from envs.phyre.actions import MAX_STANDARD_ACTIONS, to_pixels
 
 Observation = Mapping[str, np.ndarray]
+_Revision = Callable[[int, Mapping[str, Any]], np.ndarray | float]  # as `Feedback` is
 
 _CHUNK = 1024  # actions scored at once, which keeps them in the CPU's cache
 _PER_ROUND = 400  # candidates added by a round of refinement
@@ -87,13 +88,8 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
         """For each action, the logit that it solves the observed task."""
         return self.logits(self.encode(observation), np.asarray(actions))
 
-    @torch.inference_mode()
     def logits(self, scene: Any, actions: np.ndarray) -> np.ndarray:
-        logits = np.empty(len(actions), np.float32)
-        for start in range(0, len(actions), _CHUNK):
-            chunk = actions[None, start : start + _CHUNK]
-            logits[start : start + _CHUNK] = self.network([scene], chunk)[0].cpu().numpy()
-        return logits
+        return logits_by(self.network, scene, actions)
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This episode's candidates, starting from `actions`, and the value of each."""
@@ -105,14 +101,20 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
 
     def attempts(self) -> Iterator[np.ndarray]:
         self._scene = self.encode(self._first_observation)
-        actions, values = self.rank(standard_actions(self.candidates, self.balls))
+        yield from self._in_turn(*self.rank(standard_actions(self.candidates, self.balls)))
+        yield from self.uniform()
+
+    def _in_turn(
+        self, actions: np.ndarray, values: np.ndarray, revise: _Revision | None = None
+    ) -> Iterator[np.ndarray]:
         scaled = (to_pixels(actions) / _BANDWIDTH).astype(np.float32)
         for _ in range(len(actions)):
             values[best := values.argmax()] = -np.inf
             yield actions[best]
             if self.last["status"] == Status.NOT_SOLVED:
                 values -= self.spread * _nearness(scaled, scaled[best])
-        yield from self.uniform()
+                if revise:
+                    values += revise(int(best), self.last)
 
     def reset(self, *, seed: int, info: dict[str, Any]) -> None:
         super().reset(seed=seed, info=info)
@@ -162,6 +164,15 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
 
     def release(self) -> None:
         self.lessons = []
+
+
+@torch.inference_mode()
+def logits_by(network: nn.Module, scene: Any, actions: np.ndarray) -> np.ndarray:
+    logits = np.empty(len(actions), np.float32)
+    for start in range(0, len(actions), _CHUNK):
+        chunk = actions[None, start : start + _CHUNK]
+        logits[start : start + _CHUNK] = network([scene], chunk)[0].cpu().numpy()
+    return logits
 
 
 def classification_losses(logits: torch.Tensor, solved: np.ndarray) -> dict[str, torch.Tensor]:

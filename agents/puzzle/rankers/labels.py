@@ -75,16 +75,12 @@ def stored(
     threads: int,
 ) -> list[Arrays]:
     """`compute` for each task, from disk where it has run before. `kind` names all its settings."""
-    folder = home("phyre", "labels", f"{get_engine('fast').version}-{_RECIPE}", kind)
 
     def fetch(task: Task) -> Arrays:
         digest = task.digest()
         # A copy of an official task has no published solutions, and so has other labels.
-        path = folder / f"{digest}{'' if is_official(task) else '-own'}.npz"
-        if (arrays := _read(path)) is None:
-            arrays = compute(task, np.random.default_rng(int(digest, 16)))
-            _write(path, arrays)
-        return arrays
+        name = digest if is_official(task) else f"{digest}-own"
+        return cached(kind, name, lambda: compute(task, np.random.default_rng(int(digest, 16))))
 
     pool, results = ThreadPoolExecutor(threads), []
     try:
@@ -97,9 +93,13 @@ def stored(
     return results
 
 
-def _write(path: Path, arrays: Arrays) -> None:
-    with atomic_path(path) as scratch:
-        np.savez_compressed(scratch, allow_pickle=False, **arrays)
+def cached(kind: str, name: str, compute: Callable[[], Arrays]) -> Arrays:
+    path = home("phyre", "labels", f"{get_engine('fast').version}-{_RECIPE}", kind) / f"{name}.npz"
+    if (arrays := _read(path)) is None:
+        arrays = compute()
+        with atomic_path(path) as scratch:
+            np.savez_compressed(scratch, allow_pickle=False, **arrays)
+    return arrays
 
 
 def _read(path: Path) -> Arrays | None:

@@ -1,94 +1,41 @@
-"""The flagship: a classifier on a ball's geometric relations to the scene."""
+"""The flagship agent: it ranks actions by their geometric relations to the scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
-from agents.base import TrainingData
+from agents.base import OnProgress, TrainingData
 from agents.puzzle.base import observed_tasks, scene_in
 from agents.puzzle.proposals import Proposals
-from agents.puzzle.rankers.base import Observation, RankingAgent
+from agents.puzzle.rankers.base import Observation, RankingAgent, logits_by
+from agents.puzzle.rankers.generalist.feedback import Feedback, shortlist
+from agents.puzzle.rankers.generalist.network import FeedbackNetwork
+from agents.puzzle.rankers.generalist.shipped import shipped_network
+from agents.puzzle.rankers.generalist.tracks import FRAMES
 from agents.puzzle.rankers.labels import Arrays, Labels, explore, stored
-from agents.puzzle.rankers.layout import (
-    Layout,
-    SceneEncoder,
-    context_rows,
-    describe_balls,
-    layout_of,
-)
+from agents.puzzle.rankers.layout import Layout, layout_of
 from agents.puzzle.rankers.mining import Miner
-from agents.puzzle.rankers.relations import FEATURES
+from agents.puzzle.rankers.network import Ensemble, Network
 from agents.puzzle.rankers.scenes import LabelledScene
 from agents.puzzle.rankers.search import unseen
 from agents.puzzle.rankers.variations import disturb
 from agents.puzzle.solutions import SolutionBank, gather_solutions
 from agents.tensors import load_arrays, save_arrays
-from envs.core.errors import check_integer, check_number
+from envs.core.errors import UserError, check_integer, check_number
 from envs.core.progress import warn_once
 from envs.phyre import Task
 from envs.phyre.observations import encode_objects
 
 _SOLUTIONS = "precedents.safetensors"  # as stored checkpoints name it
 _RECALL_BANDWIDTH, _RECALL_FLOOR = (1, 6, 1.5), 0.01  # pixels; share of the peak
-_CONTEXT = 128
 _PER_VARIATION = 120  # labels
 _MINING_PERIOD = 50  # steps
 _MINING_STARTS = 500  # steps; before that, the network's favourites teach little
 _OFFICIAL_WEIGHT = 2
-
-
-class Network(nn.Module):
-    """Residual layers over each ball, which the scene modulates (FiLM), then over their sum."""
-
-    def __init__(self, width: int, depth: int, *, modulated: bool = True) -> None:
-        super().__init__()
-        self._modulated = modulated
-        if modulated:
-            self.scene = SceneEncoder(min(width, _CONTEXT))
-            self.modulation = nn.Linear(min(width, _CONTEXT), 3 * width)
-        self.ball = nn.Linear(FEATURES, width)
-        self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(depth))
-        self.verdict = nn.Linear(width, 1)
-
-    def forward(self, layouts: Sequence[Layout], actions: np.ndarray) -> torch.Tensor:
-        return self.judge(layouts, *describe_balls(layouts, actions)[1:])
-
-    def judge(
-        self, layouts: Sequence[Layout], features: np.ndarray, mirrored: np.ndarray
-    ) -> torch.Tensor:
-        device = self.ball.weight.device
-        hidden = self.ball(torch.as_tensor(features, device=device).flatten(0, 2))
-        if self._modulated:
-            rows = torch.as_tensor(context_rows(mirrored), device=device)
-            parts = self.modulation(self.scene(layouts)).chunk(3, 1)
-            shift, gain, late_shift = (part.index_select(0, rows) for part in parts)
-            hidden = (hidden + shift).relu_()
-            update = torch.addcmul(late_shift, self.layers[0](hidden), 1 + gain)
-        else:
-            update = self.layers[0](hidden := hidden.relu_())
-        hidden = hidden + update.relu_()
-        if (balls := mirrored.shape[2]) > 1:
-            hidden = hidden.view(-1, balls, hidden.shape[1]).mean(1)
-        for layer in self.layers[1:]:
-            hidden = hidden + layer(hidden).relu_()
-        return self.verdict(hidden).view(mirrored.shape[:2])
-
-
-class Ensemble(nn.ModuleList):
-    """Each member learns on its own. Every second one judges by the ball's relations alone."""
-
-    def __init__(self, members: int, width: int, depth: int) -> None:
-        super().__init__(Network(width, depth, modulated=n % 2 == 0) for n in range(members))
-
-    def forward(self, layouts: Sequence[Layout], actions: np.ndarray) -> torch.Tensor:
-        described, members = describe_balls(layouts, actions)[1:], cast(list[Network], self)
-        logits = torch.stack([member.judge(layouts, *described) for member in members])
-        return logits if self.training else logits.mean(0)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -102,6 +49,9 @@ class Ranker(RankingAgent):
         variations: Rearranged scenes to make from each training task. They help on unseen templates.
         mining: Scenes per step on which to label the network's own favourites. Most are blends of
             two training scenes. They help on known templates.
+        generated: The share of each logit that comes from a shipped network, which has learned from
+            generated scenes and from no PHYRE task. At 1, it needs no checkpoint. For one ball only.
+        feedback: Whether that network watches the frames of each failed attempt, and ranks again.
     """
 
     any_observation = True
@@ -115,7 +65,24 @@ class Ranker(RankingAgent):
     members: int = 1
     variations: int = 0
     mining: float = 2.0
+    generated: float = 0.0
+    feedback: bool = True
     batch_scenes: int = 96
+
+    @staticmethod
+    def env_kwargs_with(settings: Mapping[str, Any]) -> dict[str, Any]:
+        return FRAMES if settings.get("generated") and settings.get("feedback") else {}
+
+    @staticmethod
+    def needs_fitting_with(settings: Mapping[str, Any]) -> bool:
+        return settings.get("generated") != 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("generated", self.generated, 0, 1)
+        if self.generated and self.balls > 1:
+            raise UserError("The network from generated scenes places one ball. Use generated=0.")
+        self.extra_data = self.generated > 0
 
     def build(self) -> nn.Module:
         check_integer("width", self.width, 1, 4096)
@@ -130,6 +97,26 @@ class Ranker(RankingAgent):
 
     def encode(self, observation: Observation) -> Layout:
         return layout_of(scene_in(observation))
+
+    def logits(self, scene: Any, actions: np.ndarray) -> np.ndarray:
+        logits = np.zeros(len(actions), np.float32)
+        if self.generated < 1:
+            logits += (1 - self.generated) * super().logits(scene, actions)
+        if self.generated:
+            logits += self.generated * logits_by(self._generalist(), scene, actions)
+        return logits
+
+    def _generalist(self) -> FeedbackNetwork:
+        return shipped_network(next(self.network.parameters()).device)
+
+    def _in_turn(
+        self, actions: np.ndarray, values: np.ndarray, revise: Any = None
+    ) -> Iterator[np.ndarray]:
+        if self.generated and self.feedback and len(actions):
+            kept = shortlist(values, self.random)
+            actions, values = actions[kept], values[kept]
+            revise = Feedback(self._generalist(), self._scene, actions)
+        return super()._in_turn(actions, values, revise)
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted."""
@@ -161,12 +148,17 @@ class Ranker(RankingAgent):
             {k: v.astype("f4") if v.dtype == "f8" else v for k, v in arrays}
         )
 
+    def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
+        if self.generated == 1:
+            raise UserError("With generated=1 there is nothing to train. Evaluate it as it is.")
+        super().fit(data, on_progress)
+
     def prepare(self, env: Any, data: TrainingData) -> None:
         super().prepare(env, data)
         if self.recall:
             self.remember(env)
         tasks = [task for task, _ in observed_tasks(env)]
-        self._miner = Miner(tasks, self.lessons, self.encode, self.logits, data.threads)
+        self._miner = Miner(tasks, self.lessons, self.encode, super().logits, data.threads)
         self._miner.restore(self._resumed)
         # An official scene has more labels than any other, and is drawn more often.
         self.lessons = _OFFICIAL_WEIGHT * self.lessons

@@ -104,7 +104,7 @@ class TaskGenerator:
                 continue
             tried.add(looks)
             draft = draft._replace(balls=self._balls or draft.balls)
-            result = _fault(draft.task) or self._solve(draft, random)
+            result = fault_of(draft.task) or self._solve(draft, random)
             if isinstance(result, Task):
                 self.add(result)
                 return result
@@ -138,7 +138,8 @@ class TaskGenerator:
         return task
 
 
-def _fault(task: Task) -> str | None:
+def fault_of(task: Task) -> str | None:
+    """Why the scene cannot be a task, whatever its solutions."""
     # Official templates leave spare bars outside the scene, where they do no harm.
     bodies = [body for body in task.bodies if body.dynamic or not is_outside(body)]
     if any(misplacements(bodies)):

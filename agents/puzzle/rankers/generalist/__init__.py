@@ -1,0 +1,1 @@
+"""A ranker that learns from generated scenes alone, and from watching its attempts fail."""
