@@ -158,18 +158,21 @@ def test_a_shipped_checkpoint_is_small_plays_and_saw_no_test_task(path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("env", "agent", "settings", "published"),
+    ("env", "agent", "protocol", "settings", "published"),
     [
-        (WITHIN, "ranker", {}, 0.915),
-        (WITHIN, "ranker", {"recall": 0}, 0.866),
-        (CROSS, "ranker", {}, 0.669),
-        (WITHIN, "dqn", {}, 0.776),
-        (WITHIN, "forward", {}, 0.799),
+        (WITHIN, "ranker", "paper", {}, 0.906),
+        (WITHIN, "ranker", "paper", {"recall": 0}, 0.863),
+        (CROSS, "ranker", "paper", {}, 0.735),
+        (WITHIN, "dqn", "full", {}, 0.776),
+        (WITHIN, "forward", "full", {}, 0.799),
     ],
 )
-def test_a_shipped_ranker_gets_its_published_score_on_fold_0(env, agent, settings, published):
+def test_a_shipped_ranker_gets_its_published_score_on_fold_0(
+    env, agent, protocol, settings, published
+):
     """Another CPU may round a logit differently, which changes a few episodes."""
-    run = evaluate(env, agent, pretrained=True, agent_kwargs=settings, workers=2, diagnose=0)
+    options = {"agent_kwargs": settings, "env_kwargs": {"protocol": protocol}}
+    run = evaluate(env, agent, pretrained=True, workers=2, diagnose=0, **options)
     assert run.summary["auccess"] == pytest.approx(published, abs=0.007)
 
 
@@ -186,8 +189,10 @@ def test_a_slow_learner_needs_a_checkpoint():
 def test_online_learning_is_marked_and_helps_on_a_new_template():
     tasks = [task for task in load_fold("ball_cross_template", 0).test if task[:5] == "00015"][:40]
     options = {"pretrained": True, "diagnose": 0, "env_kwargs": {"tasks": tasks}}
-    offline = evaluate(CROSS, "ranker", **options).summary
-    online = evaluate(CROSS, "ranker", agent_kwargs={"online": True}, **options).summary
+    offline, online = (
+        evaluate(CROSS, "ranker", agent_kwargs={"online": each, "generated": 0}, **options).summary
+        for each in (False, True)
+    )
     assert (offline["online"], online["online"]) == (False, True)
     assert online["auccess"] > offline["auccess"]
 
