@@ -7,9 +7,11 @@ import tyro
 from benchmarks.pretrain import FOLDS, agent_and_env
 from runners import evaluate
 
+_ROWS = tuple(name for name in FOLDS if name.endswith(("Within", "BallCross")))
+
 
 def main(
-    only: tuple[str, ...] = tuple(FOLDS),
+    only: tuple[str, ...] = _ROWS,
     tasks: int = 150,
     workers: int = 2,
     out: Path = Path("runs/phyre_diagnostics"),

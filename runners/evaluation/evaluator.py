@@ -43,7 +43,9 @@ def run_evaluation(request: EvalRequest) -> Run:
     diagnose = 0 if request.timeout else request.diagnose  # it would count as an episode's time
     config = describe(request, plans, "episodes", "repeats", "num_envs", "timeout", "stop_if_stuck")
     config |= {"marks": marks, "diagnose": diagnose, "log_steps": logged}
-    config |= {"incidental": first.metadata.get("incidental", ()), "labels": first.cases.labels}
+    read = first.agent.wanted_env_kwargs()  # what the agent reads does change its score
+    incidental = [key for key in first.metadata.get("incidental", ()) if key not in read]
+    config |= {"incidental": incidental, "labels": first.cases.labels}
     job = Job(
         first.env,
         None,

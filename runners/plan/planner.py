@@ -186,4 +186,6 @@ def same_setting(was: Any, now: Any) -> bool:
     """Of two values in a config. A file that is there only once, such as a log, was no input."""
     if isinstance(was, str) and isinstance(now, str) and (_HASHED in was) != (_HASHED in now):
         return len({os.path.basename(text.partition(_HASHED)[0]) for text in (was, now)}) == 1
+    if {type(was), type(now)} == {int, float}:
+        return bool(was == now)
     return json.dumps(was) == json.dumps(now)

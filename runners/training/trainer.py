@@ -101,6 +101,9 @@ def _check_that_it_learns(agent: Any) -> None:
 def _describe_checkpoints(plan: Plan) -> dict[str, Any]:
     """What every checkpoint of the run says about itself."""
     not_passed_on, settings = {"fold", "split", *plan.training_kwargs}, plan.agent.settings
+    # What its settings call for is asked for again by those of an evaluation.
+    wanted = plan.agent.wanted_env_kwargs()
+    not_passed_on |= {key for key in wanted if as_json(plan.env.kwargs.get(key)) == wanted[key]}
     keywords = {k: v for k, v in plan.env.kwargs.items() if k not in not_passed_on}
     with plan.env.make_wrapped() as env:
         plan.sources.check_spaces(env)

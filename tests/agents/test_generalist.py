@@ -78,6 +78,31 @@ def test_alone_it_needs_no_checkpoint_plays_any_fold_from_pixels_and_is_marked()
     assert not run.summary["seen_in_training"]
     assert "first_diagnostics_error" not in run.summary
     assert run.config["env_kwargs"]["frame_stride"] == 60
+    assert "frame_stride" not in run.config["incidental"]
+
+
+def test_a_checkpoint_does_not_ask_for_frames_that_its_evaluation_will_not_read():
+    settings = {"labels": 10, "width": 8, "members": 1, "variations": 0}
+    train(
+        CROSS,
+        "ranker",
+        steps=1,
+        env_kwargs={"tasks": "00004:139"},
+        agent_kwargs=settings,
+        out="run",
+    )
+    options = {"checkpoint": "run", "episodes": 1, "diagnose": 0, "env_kwargs": {"max_attempts": 2}}
+    for feedback, stride in ((True, 60), (False, 0)):
+        run = evaluate(CROSS, "ranker", agent_kwargs={"feedback": feedback}, **options)
+        assert run.config["env_kwargs"]["frame_stride"] == stride
+
+
+def test_a_run_resumes_with_a_setting_typed_as_a_whole_number():
+    options = {"pretrained": True, "episodes": 1, "diagnose": 0, "out": "run", "resume": True}
+    first, again = (
+        evaluate(CROSS, "ranker", agent_kwargs={"generated": g}, **options) for g in (0.0, 0)
+    )
+    assert again.summary == first.summary
 
 
 def test_a_ranker_without_it_is_not_marked_and_asks_for_no_frames():

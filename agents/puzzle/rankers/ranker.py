@@ -71,7 +71,7 @@ class Ranker(RankingAgent):
 
     @staticmethod
     def env_kwargs_with(settings: Mapping[str, Any]) -> dict[str, Any]:
-        return FRAMES if settings.get("generated") and settings.get("feedback") else {}
+        return FRAMES if settings.get("generated") and settings.get("feedback", True) else {}
 
     @staticmethod
     def needs_fitting_with(settings: Mapping[str, Any]) -> bool:
@@ -82,7 +82,7 @@ class Ranker(RankingAgent):
         check_number("generated", self.generated, 0, 1)
         if self.generated and self.balls > 1:
             raise UserError("The network from generated scenes places one ball. Use generated=0.")
-        self.extra_data = self.generated > 0
+        self.extra_data = self.extra_data or self.generated > 0
 
     def build(self) -> nn.Module:
         check_integer("width", self.width, 1, 4096)
@@ -158,7 +158,8 @@ class Ranker(RankingAgent):
         if self.recall:
             self.remember(env)
         tasks = [task for task, _ in observed_tasks(env)]
-        self._miner = Miner(tasks, self.lessons, self.encode, super().logits, data.threads)
+        own_logits = super().logits if self.generated else self.logits
+        self._miner = Miner(tasks, self.lessons, self.encode, own_logits, data.threads)
         self._miner.restore(self._resumed)
         # An official scene has more labels than any other, and is drawn more often.
         self.lessons = _OFFICIAL_WEIGHT * self.lessons
