@@ -8,7 +8,7 @@ PACKED = sorted(path.stem for path in ball_table.FOLDER.glob("*.xz"))
 
 
 def test_the_declared_physics_has_packed_verdicts():
-    assert PACKED
+    assert len(PACKED) == 25
 
 
 def check_a_sample(template, tasks, engine):
