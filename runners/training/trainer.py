@@ -1,6 +1,7 @@
 """Trains an agent, and leaves a run folder with its checkpoints."""
 
 import contextlib
+import dataclasses
 import hashlib
 import json
 import sys
@@ -15,6 +16,7 @@ from envs.benchmark import MissingSplit
 from envs.core.errors import UserError, exit_is_a_failure
 from envs.core.keywords import as_json, is_plain
 from envs.core.progress import notify
+from envs.core.storage import user_path
 from envs.core.threads import thread_count
 from runners.plan.cases import Cases, globals_restored
 from runners.plan.code import code_digests
@@ -22,7 +24,7 @@ from runners.plan.planner import Plan, describe, plan_folds
 from runners.plan.recipes import class_of
 from runners.plan.request import TrainRequest, with_keywords
 from runners.store.code_guard import CodeGuard
-from runners.store.reader import Run
+from runners.store.reader import HEADER, Run
 from runners.store.writer import mark, open_run
 from runners.training.episodes import TrainingRecorder
 from runners.training.monitor import Monitor
@@ -41,7 +43,7 @@ def run_training(request: TrainRequest) -> Run:
     """
     threads = thread_count(request.workers, "workers")
     _check_that_it_learns(request.agent)
-    (plan,) = plan_folds(request)
+    (plan,) = plan_folds(_with_its_tuning(request))
     if plan.split == "test":
         raise UserError("Training on the test split would spoil it. Use train or trainval.")
     learner, description = plan.new_agent(), _describe_checkpoints(plan)
@@ -96,6 +98,18 @@ def _check_that_it_learns(agent: Any) -> None:
         raise UserError(f"Give {name} the methods save(folder) and load(folder), for checkpoints.")
     if isinstance(agent, agent_class):
         notify(f"Warning: a new {name} is trained, and not the one that was passed in.")
+
+
+def _with_its_tuning(request: TrainRequest) -> TrainRequest:
+    """A resumed run keeps the settings that it began with, though they have been tuned anew since."""
+    if not (request.resume and request.out and (user_path(request.out) / HEADER).exists()):
+        return request
+    config, agent_class = Run(user_path(request.out)).config, class_of(request.agent)
+    if (config["kind"], config["agent"]) != ("train", registry.name_of(agent_class)):
+        return request
+    began = registry.default_settings(agent_class) | config["agent_kwargs"]
+    kept = {name: began[name] for name in registry.tuned_settings(agent_class, config["env"])}
+    return dataclasses.replace(request, agent_kwargs=kept | dict(request.agent_kwargs or {}))
 
 
 def _describe_checkpoints(plan: Plan) -> dict[str, Any]:
