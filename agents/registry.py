@@ -38,6 +38,14 @@ AGENTS = {
     "forward": Entry(
         "puzzle.rankers.forward:Forward", _PHYRE, "Learns to rank by predicted motion"
     ),
+    "rpin": Entry(
+        "puzzle.rankers.rpin.agent:RPIN", _PHYRE, "Learns to rank by motion predicted from pixels"
+    ),
+    "path-map": Entry(
+        "puzzle.path_map.agent:PathMap",
+        "phyre/Ball* phyre/Tools-*",
+        "Learns to draw a solution's paths and ball",
+    ),
     "oracle": Entry("puzzle.oracle:Oracle", _PHYRE, "Searches with the simulator (privileged)"),
     "scripted": Entry(
         "control.experts.scripted:Scripted",

@@ -7,7 +7,13 @@ import tyro
 from benchmarks.pretrain import FOLDS, agent_and_env
 from runners import evaluate
 
-_ROWS = tuple(name for name in FOLDS if name.endswith(("Within", "BallCross")))
+_ROWS = (
+    "ranker-BallWithin",
+    "ranker-BallCross",
+    "ranker-TwoBallsWithin",
+    "dqn-BallWithin",
+    "forward-BallWithin",
+)
 
 
 def main(

@@ -21,13 +21,20 @@ class Row(NamedTuple):
 
 _PAPER = {"protocol": "paper"}
 ROWS = {
-    **{f"{name}-paper": Row(name, FOLDS[name][0], _PAPER) for name in FOLDS if "ranker" in name},
+    **{
+        f"{name}-paper": Row(name, FOLDS[name][0], _PAPER)
+        for name in FOLDS
+        if "forward" not in name
+    },
     **{f"{name}-full": Row(name, FOLDS[name][0], {}) for name in FOLDS},
     "official": Row("ranker-BallWithin", 1, {"engine": "official"}),
     "no-recall": Row("ranker-BallWithin", 1, _PAPER, {"recall": 0}),
     "no-generated": Row("ranker-BallCross", 10, _PAPER, {"generated": 0}),
-    "no-feedback": Row("ranker-BallCross", 10, _PAPER, {"feedback": False}),
     "only-generated": Row("ranker-BallWithin", 1, _PAPER, {"generated": 1, "recall": 0}),
+    "rpin-video": Row("rpin-BallWithin", 1, _PAPER, {"rank_by": "video"}),
+    "rpin-plain": Row(
+        "rpin-BallWithin", 1, _PAPER, {"candidates": 10_000, "refine": 0, "spread": 0}
+    ),
 }
 
 

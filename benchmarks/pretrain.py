@@ -20,6 +20,8 @@ FOLDS = {
     "ranker-Tools": (10, 1),
     "dqn-BallWithin": (1, 1),
     "forward-BallWithin": (1, 1),
+    "rpin-BallWithin": (1, 1),
+    "path-map-BallWithin": (1, 1),
 }
 OUT = Path("runs/pretrain")
 

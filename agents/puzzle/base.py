@@ -116,7 +116,8 @@ def _perceived(picture: bytes) -> Scene:
     ):
         raise ValueError(
             "The picture shows no green body, or no blue or purple one. "
-            "For a task whose goal is hidden or outside the scene, use obs_mode=objects."
+            "A task whose goal is hidden or outside the scene needs obs_mode=objects, "
+            "and an agent that reads those, such as ranker."
         )
     return scene
 

@@ -11,6 +11,7 @@ from agents import TrainingData
 from agents.checkpoints import Checkpoint
 from agents.puzzle.rankers.generalist import scenes, shipped, tracks
 from agents.puzzle.rankers.generalist.agent import Generalist
+from agents.puzzle.rankers.generalist.pairs import pair_logits
 from agents.puzzle.rankers.layout import layout_of
 from agents.puzzle.rankers.ranker import Ranker
 from envs import UserError
@@ -153,3 +154,38 @@ def test_it_learns_from_generated_scenes_whose_tracked_actions_all_fail(monkeypa
 
     agent.fit(TrainingData(None, 0, 150, base=str(base)), watch)
     assert np.mean(logged[-8:]) < 0.7 * np.mean(logged[:8])
+
+
+@pytest.mark.parametrize("name", ["00101:000", "00104:003", "00108:002"])
+def test_the_score_of_two_balls_depends_on_no_order_of_them_or_of_the_goals_bodies(name):
+    task, actions = load_task(name), standard_actions(200, 2)
+    env = gymnasium.make("phyre/TwoBallsCross-v0", tasks=name)
+    settings = {"generated": 0.5, "feedback": False, "symmetric": True, "width": 8}
+    agent = Ranker(env.observation_space, env.action_space, **settings)
+    logits = agent.logits(layout_of(scene_of(task)), actions)
+    if task.bodies[task.goal[1]].dynamic:
+        task = Task(name, task.bodies, task.goal[::-1])
+    swapped = agent.logits(layout_of(scene_of(task)), np.roll(actions, 3, 1))
+    assert swapped == pytest.approx(logits, abs=1e-4)
+    assert logits.std() > 0.5
+
+
+def test_a_ball_for_each_body_beats_one_ball_for_both():
+    def near_the_green_body(layouts, actions):
+        distances = abs(255 * actions[..., 0] - layouts[0].bodies["center"][0].real)
+        return torch.tensor(-distances / 4)
+
+    task = Task("pair", [Body.ball(x, 8, 8, dynamic=True) for x in (100, 116)], (0, 1))
+    each, both = pair_logits(
+        near_the_green_body,
+        layout_of(scene_of(task)),
+        from_pixels(np.array([[[90, 99, 5], [126, 99, 5]], [[108, 99, 5], [250, 99, 5]]])),
+    )
+    assert each > both + 5
+
+
+@pytest.mark.slow
+def test_it_places_two_balls_with_no_checkpoint():
+    options = {"env": "phyre/TwoBallsCross-v0", "split": "dev", "episodes": 40, "diagnose": 0}
+    run = evaluate(agent="ranker", agent_kwargs=ALONE | {"feedback": False}, **options)
+    assert run.summary["auccess"] > evaluate(agent="sweep", **options).summary["auccess"] + 0.1

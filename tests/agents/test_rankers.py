@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents import TrainingData
+from agents import TrainingData, registry
 from agents.checkpoints import PRETRAINED, Checkpoint
 from agents.puzzle.landmarks import landmarks_of
 from agents.puzzle.perception.scene import perceive
@@ -49,7 +49,7 @@ def fitted(name, tasks, steps, env_id=WITHIN, **settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ranker", "dqn", "forward"])
+@pytest.mark.parametrize("name", ["ranker", "dqn", "forward", "rpin"])
 def test_a_ranker_learns_and_loads_exactly_as_it_was_saved(name, tmp_path):
     tasks = template("00015")
     agent, env = fitted(name, tasks[::2], 200)
@@ -63,7 +63,7 @@ def test_a_ranker_learns_and_loads_exactly_as_it_was_saved(name, tmp_path):
     assert np.array_equal(loaded.score_actions(*question), agent.score_actions(*question))
 
 
-@pytest.mark.parametrize("name", ["ranker", "dqn", "forward"])
+@pytest.mark.parametrize("name", ["ranker", "dqn", "forward", "rpin"])
 def test_a_ranker_serves_two_balls(name):
     tasks = template("00100", "two_balls")[:2]
     agent, _ = fitted(name, tasks, 2, "phyre/TwoBallsWithin-v0")
@@ -102,6 +102,18 @@ def test_a_resumed_training_gives_the_same_weights(optimizer, monkeypatch):
     assert Checkpoint("cut").config["step"] == 6
     resumed = train(WITHIN, "ranker", out="cut", resume=True, **options)
     assert Checkpoint(resumed.path).digest == Checkpoint(whole.path).digest
+
+
+def test_a_training_resumes_after_its_settings_were_tuned_anew(monkeypatch):
+    options = {"agent_kwargs": QUICK, "steps": 2, "out": "run", "resume": True}
+    options["env_kwargs"] = {"tasks": template("00015")[:2]}
+    for tuned in ({"width": 8}, {"width": 16, "spread": 1.5}):
+        monkeypatch.setattr(registry, "tuned_settings", lambda *_, tuned=tuned: tuned)
+        run = train(WITHIN, "ranker", **options)
+        settings = Checkpoint(run.path).config["agent_kwargs"]
+        assert (settings["width"], settings["spread"]) == (8, 3)
+    with pytest.raises(UserError, match="width was 8"):
+        train(WITHIN, "ranker", **options | {"agent_kwargs": QUICK | {"width": 16}})
 
 
 @pytest.mark.slow
@@ -163,6 +175,8 @@ def test_a_shipped_checkpoint_is_small_plays_and_saw_no_test_task(path):
         (WITHIN, "ranker", "paper", {}, 0.906),
         (WITHIN, "ranker", "paper", {"recall": 0}, 0.863),
         (CROSS, "ranker", "paper", {}, 0.735),
+        (WITHIN, "ranker", "full", {}, 0.914),
+        (CROSS, "ranker", "full", {"generated": 0}, 0.669),
         (WITHIN, "dqn", "full", {}, 0.776),
         (WITHIN, "forward", "full", {}, 0.799),
     ],
@@ -174,6 +188,14 @@ def test_a_shipped_ranker_gets_its_published_score_on_fold_0(
     options = {"agent_kwargs": settings, "env_kwargs": {"protocol": protocol}}
     run = evaluate(env, agent, pretrained=True, workers=2, diagnose=0, **options)
     assert run.summary["auccess"] == pytest.approx(published, abs=0.007)
+
+
+def test_a_training_task_with_no_room_for_a_ball_is_named():
+    full = Task(
+        "full", [Body.box(128, 1, 9, 2, dynamic=True), Body.box(128, 129, 256, 254)], (0, 1)
+    )
+    with pytest.raises(UserError, match="No ball fits into the task full"):
+        fitted("ranker", full, 1)
 
 
 def test_a_slow_learner_needs_a_checkpoint():

@@ -1,7 +1,7 @@
 """What the rankers share: choosing attempts by a network's logits."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -15,17 +15,15 @@ from agents.networks import NetworkAgent
 from agents.puzzle.base import PuzzleAgent, look_valid
 from agents.puzzle.rankers.labels import Labels
 from agents.puzzle.rankers.scenes import Batch, LabelledScene, draw_batch, label_split
-from agents.puzzle.rankers.search import Judge, refine
+from agents.puzzle.rankers.search import Candidates, Judge, refine
 from envs.core.errors import check_integer, check_number
 from envs.phyre import Status, standard_actions
-from envs.phyre.actions import MAX_STANDARD_ACTIONS, to_pixels
+from envs.phyre.actions import MAX_STANDARD_ACTIONS
 
 Observation = Mapping[str, np.ndarray]
-_Revision = Callable[[int, Mapping[str, Any]], np.ndarray | float]  # as `Feedback` is
 
 _CHUNK = 1024  # actions scored at once, which keeps them in the CPU's cache
 _PER_ROUND = 400  # candidates added by a round of refinement
-_BANDWIDTH = np.array([4.0, 30.0, 5.0], np.float32)  # pixels of x, y and radius around a failure
 _ONLINE_STEPS, _ONLINE_RATE, _ONLINE_SCENES, _ONLINE_ACTIONS = 4, 1e-4, 16, 8
 
 
@@ -48,6 +46,8 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
         weight_decay: The decay of the weight matrices, for each unit of learning rate.
         device: A torch device, or `auto` for CUDA where there is one.
     """
+
+    _fits_shapes = False  # to a picture, which then shows what is invalid
 
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
@@ -93,28 +93,28 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """This episode's candidates, starting from `actions`, and the value of each."""
-        is_valid: Judge = _always
-        if "objects" in self._first_observation or self.any_observation:
-            is_valid = functools.partial(look_valid, self.scene())
         score = functools.partial(self.logits, self._scene)
-        return refine(actions, score, is_valid, self.refine, _PER_ROUND, self.random)
+        return refine(actions, score, self._validity(), self.refine, _PER_ROUND, self.random)
+
+    def _validity(self) -> Judge:
+        if "objects" in self._first_observation or self._fits_shapes:
+            return functools.partial(look_valid, self.scene())
+        return _always
 
     def attempts(self) -> Iterator[np.ndarray]:
         self._scene = self.encode(self._first_observation)
-        yield from self._in_turn(*self.rank(standard_actions(self.candidates, self.balls)))
+        candidates = self._candidates(*self.rank(standard_actions(self.candidates, self.balls)))
+        for index in candidates:
+            yield candidates.actions[index]
+            if self.last["status"] == Status.NOT_SOLVED:
+                self._after_failure(candidates, index)
         yield from self.uniform()
 
-    def _in_turn(
-        self, actions: np.ndarray, values: np.ndarray, revise: _Revision | None = None
-    ) -> Iterator[np.ndarray]:
-        scaled = (to_pixels(actions) / _BANDWIDTH).astype(np.float32)
-        for _ in range(len(actions)):
-            values[best := values.argmax()] = -np.inf
-            yield actions[best]
-            if self.last["status"] == Status.NOT_SOLVED:
-                values -= self.spread * _nearness(scaled, scaled[best])
-                if revise:
-                    values += revise(int(best), self.last)
+    def _candidates(self, actions: np.ndarray, values: np.ndarray) -> Candidates:
+        return Candidates(actions, values)
+
+    def _after_failure(self, candidates: Candidates, failed: int) -> None:
+        candidates.discourage(failed, self.spread)
 
     def reset(self, *, seed: int, info: dict[str, Any]) -> None:
         super().reset(seed=seed, info=info)
@@ -184,9 +184,3 @@ def classification_losses(logits: torch.Tensor, solved: np.ndarray) -> dict[str,
 def _always(actions: np.ndarray) -> np.ndarray:
     """In a picture nothing is known to be invalid. Trying it costs no attempt."""
     return np.ones(len(actions), bool)
-
-
-def _nearness(scaled: np.ndarray, failed: np.ndarray) -> np.ndarray:
-    """From 1 at the failed action to 0. Sharing one ball of two with it counts for a part."""
-    squared = ((scaled[:, :, None] - failed) ** 2).sum(-1).min(-1)
-    return (1 / (1 + squared)).mean(1) ** scaled.shape[1]

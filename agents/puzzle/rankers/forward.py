@@ -13,7 +13,8 @@ from agents.base import TrainingData
 from agents.puzzle.base import observed_tasks
 from agents.puzzle.rankers.base import Observation, RankingAgent, classification_losses
 from agents.puzzle.rankers.casts import COLOR, RADIUS
-from agents.puzzle.rankers.labels import Arrays, Labels, stored
+from agents.puzzle.rankers.dynamics import Graph, motions
+from agents.puzzle.rankers.labels import Labels
 from agents.puzzle.rankers.layout import (
     Layout,
     SceneEncoder,
@@ -24,8 +25,7 @@ from agents.puzzle.rankers.layout import (
 from agents.puzzle.rankers.relations import FEATURES
 from agents.puzzle.rankers.scenes import Batch, LabelledScene
 from envs.core.errors import check_integer
-from envs.phyre import Task
-from envs.phyre.diagnostics import HORIZON, true_motion
+from envs.phyre.diagnostics import HORIZON
 from envs.phyre.observations import decode_objects
 from envs.phyre.rules import SCENE_SIZE, Color
 
@@ -33,7 +33,6 @@ _UNIT = np.array([64, 64, np.pi], np.float32)  # of x, y and angle inside the ne
 _MIRROR = np.array([True, False, True])
 _NODE = 12  # numbers that describe a body
 _CONTEXT = 96
-_PATHS_PER_VERDICT = 24  # rollouts per training task that solve it, and as many that do not
 _PATH_WEIGHT = 2.0
 
 
@@ -70,13 +69,6 @@ def _nodes(layout: Layout, balls: np.ndarray, sides: np.ndarray) -> np.ndarray:
     return nodes
 
 
-@functools.lru_cache(64)
-def _edges(actions: int, nodes: int) -> np.ndarray:
-    """(2, edge): both ways between all the nodes of each action."""
-    pairs = np.array(np.nonzero(~np.eye(nodes, dtype=bool)))
-    return (pairs[:, None] + nodes * np.arange(actions)[:, None]).reshape(2, -1)
-
-
 class Network(nn.Module):
     """An interaction network over the moving bodies, a second at a time. Static ones are its context."""
 
@@ -105,10 +97,8 @@ class Network(nn.Module):
         balls, features, mirrored = describe_balls(layouts, actions)
         sides = 1 - 2 * mirrored[..., 0].astype(np.float32)
         nodes = [_nodes(*scene) for scene in zip(layouts, balls, sides, strict=True)]
-        counts = np.repeat([own.shape[1] for own in nodes], actions.shape[1])
-        starts, owners = counts.cumsum() - counts, np.repeat(np.arange(len(counts)), counts)
-        firsts = zip(nodes, starts[:: actions.shape[1]], strict=True)
-        senders, receivers = tensor(np.hstack([_edges(*own.shape[:2]) + at for own, at in firsts]))
+        graph = Graph([own.shape[1] for own in nodes], actions.shape[1])
+        starts, owners, (senders, receivers) = graph.starts, graph.owners, tensor(graph.edges)
         bodies = tensor(np.concatenate([own.reshape(-1, _NODE) for own in nodes]))
 
         context = self.scene(layouts).index_select(0, tensor(context_rows(mirrored[..., :1])))
@@ -174,21 +164,9 @@ class Forward(RankingAgent):
 
     def prepare(self, env: Any, data: TrainingData) -> None:
         super().prepare(env, data)
-        labelled = {
-            task: example
-            for (task, _), example in zip(observed_tasks(env), self.lessons, strict=True)
-        }
-
-        def film(task: Task, random: np.random.Generator) -> Arrays:
-            example = labelled[task]
-            kinds = (example.solving, example.failing)
-            rows = np.concatenate([random.permutation(own)[:_PATHS_PER_VERDICT] for own in kinds])
-            actions = example.labels.actions[rows]
-            motion = np.array([true_motion(task, action) for action in actions], np.float16)
-            return {"actions": actions, "solved": example.labels.solved[rows], "motion": motion}
-
-        films = stored(f"{env.tier}-{self.labels}-paths", list(labelled), film, data.threads)
-        pairs = zip(labelled.values(), films, strict=True)
+        labelled = dict(zip((task for task, _ in observed_tasks(env)), self.lessons, strict=True))
+        simulated = motions(labelled, f"{env.tier}-{self.labels}", data.threads)
+        pairs = zip(labelled.values(), simulated, strict=True)
         self.lessons += [SceneWithPaths(example.scene, **arrays) for example, arrays in pairs]
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:

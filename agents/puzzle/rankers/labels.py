@@ -4,6 +4,7 @@ What is stored for a task derives from that task alone, so every fold can share 
 """
 
 import zipfile
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -78,8 +79,9 @@ def stored(
 
     def fetch(task: Task) -> Arrays:
         digest = task.digest()
-        # A copy of an official task has no published solutions, and so has other labels.
-        name = digest if is_official(task) else f"{digest}-own"
+        # Labels start from a task's solutions, and a user's own task has its own, or none.
+        solutions = zlib.crc32(repr(task.solutions).encode())
+        name = digest if is_official(task) else f"{digest}-{solutions:08x}"
         return cached(kind, name, lambda: compute(task, np.random.default_rng(int(digest, 16))))
 
     pool, results = ThreadPoolExecutor(threads), []

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from agents.puzzle.rankers import relations
+from agents.puzzle.rankers.casts import BODY, COLOR
 from agents.puzzle.rankers.relations import MAIN_BODY, SUBJECT, TARGET
 from envs.phyre.actions import to_balls
 from envs.phyre.geometry import WALL_OUTLINES
@@ -46,6 +47,18 @@ def layout_of(scene: Scene) -> Layout:
     pools = pools[scene.owners]
     weights = np.bincount(pools)[pools].astype(np.float32) ** -0.5
     return Layout(shapes, bodies, owners, _tokens(scene, bodies), pools, weights)
+
+
+def swapped(layout: Layout) -> Layout | None:
+    """The same task with its green body blue and its blue one green, if it has a blue one."""
+    shapes = layout.shapes[layout.shapes[:, BODY] >= 0]  # no walls
+    shapes = shapes[np.argsort(shapes[:, BODY], kind="stable")]
+    colors, owners = shapes[:, [COLOR, BODY]].astype(int).T
+    if Color.BLUE not in colors:
+        return None
+    goal = np.isin(colors, (Color.GREEN, Color.BLUE))
+    colors[goal] = Color.GREEN + Color.BLUE - colors[goal]
+    return layout_of(Scene(shapes[:, :COLOR], colors, owners))
 
 
 def _areas(outlines: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from agents.puzzle.rankers.labels import Arrays, Labels, label
 from agents.puzzle.rankers.scenes import LabelledScene
-from agents.puzzle.rankers.search import mutate, refine, unseen
+from agents.puzzle.rankers.search import mutate, noisy_best, refine, unseen
 from agents.puzzle.rankers.variations import blend
 from envs.phyre import Task
 from envs.phyre.actions import are_valid
@@ -74,7 +74,7 @@ class Miner:
         actions, logits = refine(
             unseen(starts, starts[:0]), score, is_valid, 1, _REFINED * balls, random
         )
-        return actions[np.argsort(-logits - _NOISE * random.gumbel(size=len(logits)))[:_PICKS]]
+        return actions[noisy_best(logits, _PICKS, _NOISE, random)]
 
     def _add(self, parent: int, objects: np.ndarray, scene: Any, labels: Labels) -> None:
         self._parents.append(parent)

@@ -1,6 +1,6 @@
 """The flagship agent: it ranks actions by their geometric relations to the scene."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ from agents.puzzle.proposals import Proposals
 from agents.puzzle.rankers.base import Observation, RankingAgent, logits_by
 from agents.puzzle.rankers.generalist.feedback import Feedback, shortlist
 from agents.puzzle.rankers.generalist.network import FeedbackNetwork
+from agents.puzzle.rankers.generalist.pairs import pair_logits
 from agents.puzzle.rankers.generalist.shipped import shipped_network
 from agents.puzzle.rankers.generalist.tracks import FRAMES
 from agents.puzzle.rankers.labels import Arrays, Labels, explore, stored
-from agents.puzzle.rankers.layout import Layout, layout_of
+from agents.puzzle.rankers.layout import Layout, layout_of, swapped
 from agents.puzzle.rankers.mining import Miner
 from agents.puzzle.rankers.network import Ensemble, Network
 from agents.puzzle.rankers.scenes import LabelledScene
-from agents.puzzle.rankers.search import unseen
+from agents.puzzle.rankers.search import Candidates, unseen
 from agents.puzzle.rankers.variations import disturb
 from agents.puzzle.solutions import SolutionBank, gather_solutions
 from agents.tensors import load_arrays, save_arrays
@@ -50,11 +51,14 @@ class Ranker(RankingAgent):
         mining: Scenes per step on which to label the network's own favourites. Most are blends of
             two training scenes. They help on known templates.
         generated: The share of each logit that comes from a shipped network, which has learned from
-            generated scenes and from no PHYRE task. At 1, it needs no checkpoint. For one ball only.
+            generated scenes and from no PHYRE task. At 1, it needs no checkpoint.
         feedback: Whether that network watches the frames of each failed attempt, and ranks again.
+            For one ball only.
+        symmetric: Whether its own network also scores the scene in which the green and blue bodies
+            have swapped colours, which is the same task. The mean helps on unseen templates.
     """
 
-    any_observation = True
+    any_observation = _fits_shapes = True
     _solution_bank = None
 
     candidates: int = 2000
@@ -67,21 +71,24 @@ class Ranker(RankingAgent):
     mining: float = 2.0
     generated: float = 0.0
     feedback: bool = True
+    symmetric: bool = False
     batch_scenes: int = 96
 
     @staticmethod
     def env_kwargs_with(settings: Mapping[str, Any]) -> dict[str, Any]:
+        """What the runners add to `env_kwargs` for these settings, unless the user gives any of it."""
         return FRAMES if settings.get("generated") and settings.get("feedback", True) else {}
 
     @staticmethod
     def needs_fitting_with(settings: Mapping[str, Any]) -> bool:
+        """Whether the runners ask for a checkpoint."""
         return settings.get("generated") != 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number("generated", self.generated, 0, 1)
-        if self.generated and self.balls > 1:
-            raise UserError("The network from generated scenes places one ball. Use generated=0.")
+        if self.generated and self.feedback and self.balls > 1:
+            raise UserError("feedback follows one ball. With two, use feedback=false.")
         self.extra_data = self.extra_data or self.generated > 0
 
     def build(self) -> nn.Module:
@@ -101,22 +108,30 @@ class Ranker(RankingAgent):
     def logits(self, scene: Any, actions: np.ndarray) -> np.ndarray:
         logits = np.zeros(len(actions), np.float32)
         if self.generated < 1:
-            logits += (1 - self.generated) * super().logits(scene, actions)
+            own = super().logits(scene, actions)
+            if self.symmetric and (other := swapped(scene)):
+                own = (own + super().logits(other, actions)) / 2
+            logits += (1 - self.generated) * own
         if self.generated:
-            logits += self.generated * logits_by(self._generalist(), scene, actions)
+            score = logits_by if self.balls == 1 else pair_logits
+            logits += self.generated * score(self._generalist(), scene, actions)
         return logits
 
     def _generalist(self) -> FeedbackNetwork:
         return shipped_network(next(self.network.parameters()).device)
 
-    def _in_turn(
-        self, actions: np.ndarray, values: np.ndarray, revise: Any = None
-    ) -> Iterator[np.ndarray]:
+    def _candidates(self, actions: np.ndarray, values: np.ndarray) -> Candidates:
+        self._feedback = None
         if self.generated and self.feedback and len(actions):
             kept = shortlist(values, self.random)
             actions, values = actions[kept], values[kept]
-            revise = Feedback(self._generalist(), self._scene, actions)
-        return super()._in_turn(actions, values, revise)
+            self._feedback = Feedback(self._generalist(), self._scene, actions)
+        return Candidates(actions, values)
+
+    def _after_failure(self, candidates: Candidates, failed: int) -> None:
+        super()._after_failure(candidates, failed)
+        if self._feedback:
+            candidates.values += self._feedback(failed, self.last)
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from agents.puzzle.base import observed_tasks
 from agents.puzzle.rankers.labels import Arrays, Labels, explore, stored
+from envs.core.errors import UserError
 from envs.phyre import Task
 
 
@@ -34,6 +35,9 @@ def label_split(env: Any, encode: Callable, count: int, threads: int) -> list[La
 
     tasks, scenes = zip(*((task, encode(seen)) for task, seen in observed_tasks(env)), strict=True)
     labels = stored(f"{env.tier}-{count}", tasks, compute, threads)
+    for task, own in zip(tasks, labels, strict=True):
+        if not len(own["actions"]):
+            raise UserError(f"No ball fits into the task {task.id}. Leave it out of the training.")
     return [LabelledScene(scene, Labels(**own)) for scene, own in zip(scenes, labels, strict=True)]
 
 

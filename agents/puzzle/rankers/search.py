@@ -1,6 +1,6 @@
 """Draws actions, and varies the good ones. Nothing here simulates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -12,7 +12,8 @@ Judge = Callable[[np.ndarray], np.ndarray]  # from actions to a number for each
 _STEP = np.array([4.0, 14.0, 3.0])  # pixels of x, y and radius
 _STEP_SCALES = (0.25, 0.5, 1, 2, 4)
 _MOVED, _REDRAWN, _SWAPPED = 0.7, 0.15, 0.15  # chances for each of several balls
-_PARENTS = 48
+_PARENTS, _PARENT_NOISE = 48, 0.5  # the noise, in logits, lets a lesser mode have children too
+_BANDWIDTH = np.array([4.0, 30.0, 5.0], np.float32)  # pixels of x, y and radius around a failure
 
 
 def mutate(parents: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
@@ -49,6 +50,13 @@ def unseen(actions: np.ndarray, known: np.ndarray) -> np.ndarray:
     return actions[np.sort(firsts[firsts >= 0])]
 
 
+def noisy_best(
+    logits: np.ndarray, count: int, noise: float, random: np.random.Generator
+) -> np.ndarray:
+    """Indices drawn without replacement from the softmax at the temperature `noise`."""
+    return np.argsort(-logits - noise * random.gumbel(size=len(logits)))[:count]
+
+
 def refine(
     actions: np.ndarray,
     score: Judge,
@@ -61,9 +69,27 @@ def refine(
     actions = actions[is_valid(actions)]
     logits = score(actions)
     for _ in range(rounds if len(actions) else 0):
-        # Noise lets a lesser mode have children too.
-        parents = np.argsort(-logits - random.gumbel(size=len(logits)) / 2)[:_PARENTS]
+        parents = noisy_best(logits, _PARENTS, _PARENT_NOISE, random)
         children = mutate(actions[parents], per_round, random)
         children = unseen(children[is_valid(children)], actions)
         actions, logits = np.vstack([actions, children]), np.append(logits, score(children))
     return actions, logits
+
+
+class Candidates:
+    """An episode's actions. Iterating gives the index of the best untried one, as `values` change."""
+
+    def __init__(self, actions: np.ndarray, values: np.ndarray) -> None:
+        self.actions, self.values = actions, values
+        self._scaled = np.ascontiguousarray((to_pixels(actions) / _BANDWIDTH).T, np.float32)
+
+    def __iter__(self) -> Iterator[int]:
+        for _ in self.actions:
+            self.values[best := int(self.values.argmax())] = -np.inf
+            yield best
+
+    def discourage(self, failed: int, amount: float) -> None:
+        """Those near it lose up to `amount`. Sharing one ball of two with it counts for a part."""
+        offsets = self._scaled[:, None] - self._scaled[:, :, failed, None, None]
+        nearness = 1 / (1 + (offsets**2).sum(0).min(0))  # (ball, action)
+        self.values -= amount * nearness.mean(0) ** len(nearness)

@@ -42,7 +42,7 @@ class Generalist(RankingAgent):
 
     needs: ClassVar = ("base",)
     ignores: ClassVar = ("demos",)
-    any_observation = True
+    any_observation = _fits_shapes = True
 
     scenes: int = 14_000
     width: int = 192

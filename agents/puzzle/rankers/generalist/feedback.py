@@ -9,6 +9,7 @@ import torch
 from agents.puzzle.rankers.generalist.network import FeedbackNetwork
 from agents.puzzle.rankers.generalist.tracks import track_in
 from agents.puzzle.rankers.layout import Layout
+from agents.puzzle.rankers.search import noisy_best
 from envs.core.progress import warn_once
 
 _KEPT = 500  # candidates, since each is compared with each failure
@@ -19,8 +20,7 @@ _GAIN = 1.5
 
 def shortlist(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The indices of the candidates to keep."""
-    drawn = np.argsort(-values - _NOISE * random.gumbel(size=len(values)))[:_KEPT]
-    return np.union1d(drawn, [values.argmax()])
+    return np.union1d(noisy_best(values, _KEPT, _NOISE, random), [values.argmax()])
 
 
 class Feedback:

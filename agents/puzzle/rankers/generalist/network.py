@@ -43,7 +43,7 @@ class Failures(NamedTuple):
 
 
 class FeedbackNetwork(nn.Module):
-    """Each failure gives each candidate some evidence. It adds up, so an attempt is read only once."""
+    """Each failure gives each candidate some evidence. It adds up, so they are compared only once."""
 
     def __init__(self, width: int, depth: int, pair_width: int) -> None:
         super().__init__()

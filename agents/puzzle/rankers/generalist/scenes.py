@@ -12,7 +12,7 @@ import numpy as np
 from agents.puzzle.rankers.generalist.tracks import SECONDS, track_of
 from agents.puzzle.rankers.labels import Arrays, cached, label
 from agents.puzzle.rankers.layout import Layout, layout_of
-from agents.puzzle.rankers.search import into_scene, mutate, refine, unseen
+from agents.puzzle.rankers.search import into_scene, mutate, noisy_best, refine, unseen
 from envs.core.progress import progress
 from envs.phyre import Task, rollout
 from envs.phyre.actions import are_valid, to_pixels
@@ -60,7 +60,7 @@ def _labelled(task: Task, logits: Logits, random: np.random.Generator) -> Arrays
     score = functools.partial(logits, layout_of(scene_of(task)))
     uniform = into_scene(to_pixels(random.random((_CANDIDATES, 3))))
     candidates, values = refine(uniform, score, is_valid, 1, _REFINED, random)
-    picks = candidates[np.argsort(-values - _NOISE * random.gumbel(size=len(values)))[:PICKS]]
+    picks = candidates[noisy_best(values, PICKS, _NOISE, random)]
     solved = label(task, picks).solved
     if not solved.any() or np.count_nonzero(~solved) < TRACKED:
         return None

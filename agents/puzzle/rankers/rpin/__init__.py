@@ -1,0 +1,1 @@
+"""RPIN (Qi et al. 2021): predicts the boxes and masks of the moving bodies from the picture."""
