@@ -179,6 +179,9 @@ def test_a_shipped_checkpoint_is_small_plays_and_saw_no_test_task(path):
         (CROSS, "ranker", "full", {"generated": 0}, 0.669),
         (WITHIN, "dqn", "full", {}, 0.776),
         (WITHIN, "forward", "full", {}, 0.799),
+        (WITHIN, "rpin", "paper", {}, 0.727),
+        (WITHIN, "path-map", "paper", {}, 0.665),
+        ("phyre/TwoBallsCross-v0", "ranker", "paper", {}, 0.423),
     ],
 )
 def test_a_shipped_ranker_gets_its_published_score_on_fold_0(
