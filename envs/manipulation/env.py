@@ -71,7 +71,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self.render_mode = render_mode
         self._assemble()
         self._begin(np.random.default_rng(0), {})
-        self.action_space = spaces.Box(-1, 1, (self.model.nu,), np.float32)
+        self.action_space = spaces.Box(-1, 1, (self._action_size(),), np.float32)
         seen = self._observation()
         self.observation_space = (
             spaces.Dict({key: _space_of(key, value) for key, value in seen.items()})
@@ -115,15 +115,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), {"is_success": False}
 
     def step(self, action: np.ndarray) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self.data.ctrl = self.controls(checked_action(action, self.model.nu))
-        dense = self._reward == "dense"
-        reward = -self.progress() if dense else 0.0
-        mujoco.mj_step(self.model, self.data, self.substeps)
-        success, ended, failure = self.judge()
-        reward += success + (self.progress() if dense else 0.0)
-        info: dict[str, Any] = {"is_success": bool(success)}
-        if failure and not success:
-            info["outcome"] = failure
+        reward, ended, info = self._advance(checked_action(action, self._action_size()))
         return self._observation(), float(reward), bool(ended), False, info
 
     def get_state(self) -> np.ndarray:
@@ -177,11 +169,30 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self._assembled = {"_assembled", *vars(self)} - before
 
     def _begin(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
-        mujoco.mj_resetData(self.model, self.data)
         self.tally = dict.fromkeys(self.tallied, 0)
+        self._start(random, options)
+        self._shapes.resize()
+
+    def _start(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
+        mujoco.mj_resetData(self.model, self.data)
         self.arrange(random, options)
         mujoco.mj_forward(self.model, self.data)
-        self._shapes.resize()
+
+    def _action_size(self) -> int:
+        return self.model.nu
+
+    def _advance(self, action: np.ndarray) -> tuple[float, bool, dict[str, Any]]:
+        """Simulates a step. Returns its reward, whether it ends the episode, and its `info`."""
+        self.data.ctrl = self.controls(action)
+        dense = self._reward == "dense"
+        reward = -self.progress() if dense else 0.0
+        mujoco.mj_step(self.model, self.data, self.substeps)
+        success, ended, failure = self.judge()
+        reward += success + (self.progress() if dense else 0.0)
+        info: dict[str, Any] = {"is_success": bool(success)}
+        if failure and not success:
+            info["outcome"] = failure
+        return reward, ended, info
 
     def _observation(self) -> Any:
         if self.blind:
