@@ -1,4 +1,8 @@
-"""Frames and steps a second on one core. Run it with MUJOCO_GL=osmesa, on a quiet Linux machine."""
+"""Frames and steps a second on one core. Run it with MUJOCO_GL=osmesa, on a quiet Linux machine.
+
+It needs the metaworld extra. Our frames have shadows, and GL's have no shadows, reflections or
+multisampling.
+"""
 
 import functools
 import itertools
@@ -13,54 +17,82 @@ import numpy as np
 
 from agents import registry
 from envs.manipulation.gl import GlRenderer
-from envs.manipulation.shapes import SceneShapes
-from envs.render.renderer import Renderer
 
-_SIZE = 64
-_SECONDS, _ROUNDS, _EPISODES = 0.25, 5, 5
+_SECONDS, _ROUNDS, _EPISODES, _STEPS = 0.4, 5, 3, 100
+_ROWS = (  # an env, a camera and an image size
+    ("manip/Pick-v0", "default", 64),
+    ("manip/Pick-v1", "default", 64),
+    ("adroit/Door-v0", "default", 64),
+    ("adroit/Door-v1", "default", 64),
+    *((f"metaworld/{name}-v0", "default", 84) for name in ("PickPlace", "DoorOpen", "Assembly")),
+    ("metaworld/PickPlace-v0", "default", 224),
+    ("metaworld/PickPlace-v0", "wrist", 84),
+)
 
 
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print("| Env | Ours | Software GL | Ratio | Pixel steps | State steps |")
-    print("|---|---|---|---|---|---|")
-    for env_id in ("manip/Pick-v0", "manip/Push-v0", "manip/Bowl-v0", "adroit/Door-v0"):
-        work = [*_drawing(env_id), _stepping(env_id, "pixels"), _stepping(env_id, "state")]
-        if np.std(np.asarray(work[1]())) < 10:
-            raise RuntimeError("GL drew nothing.")
-        ours, gl, pixels, state = np.median([list(map(_rate, work)) for _ in range(_ROUNDS)], 0)
+    print("| Env | Camera | Pixels | Ours | Software GL | Ratio | Pixel steps | State steps |")
+    print("|---" * 8 + "|")
+    for env_id, camera, size in _ROWS:
+        keywords = {"cameras": [camera], "image_size": size}
+        frames = [_drawing(env_id, keywords, use_gl) for use_gl in (False, True)]
+        steps = [_stepping(env_id, keywords, obs_mode) for obs_mode in ("pixels", "state")]
+        rates = [[*(draw() for draw in frames), *map(_rate, steps)] for _ in range(_ROUNDS)]
+        ours, gl, pixels, state = np.median(rates, 0)
         print(
-            f"| `{env_id}` | {ours:,.0f} | {gl:,.0f} | {ours / gl:.1f} | {pixels:,.0f} | {state:,.0f} |"
+            f"| `{env_id}` | `{camera}` | {size} | {ours:,.0f} | {gl:,.0f} | {ours / gl:.1f} "
+            f"| {pixels:,.0f} | {state:,.0f} |",
+            flush=True,
         )
 
 
-def _drawing(env_id: str) -> tuple[Callable[[], Any], Callable[[], Any]]:
-    """Ours has its shadows. GL has no shadows, reflections or multisampling."""
-    env: Any = gymnasium.make(env_id).unwrapped
-    env.reset(seed=0)
-    shapes = SceneShapes(env.model, env.visible_parts())
-    ours = Renderer(env.camera, _SIZE, fixed=shapes.fixed)
-    shapes.resize()
-    env.model.vis.quality.offsamples = 0
-    gl = GlRenderer(env.model, env.camera, _SIZE)
-    for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
-        gl.scene.flags[flag] = 0
-    return lambda: ours.image(shapes.posed(env.data)), lambda: gl.image(env.data)
+def _drawing(env_id: str, keywords: dict[str, Any], use_gl: bool) -> Callable[[], float]:
+    """Times one picture after each step of the expert's episodes, the first of an episode too."""
+    env: Any = gymnasium.make(env_id, **keywords)
+    vision, (name,), calls = env.unwrapped._vision, keywords["cameras"], _episodes(env)
+    draw = vision.observe
+    if use_gl:
+        env.unwrapped.model.vis.quality.offsamples = 0
+        gl = GlRenderer(env.unwrapped.model, *vision.rig.size)
+        for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
+            gl.scene.flags[flag] = 0
+
+        def draw() -> Any:
+            return {"pixels": gl.image(env.unwrapped.data, vision.rig.view(name))}
+
+    if draw()["pixels"].std() < 10:
+        raise RuntimeError("Nothing was drawn.")
+
+    def rate() -> float:
+        elapsed = 0.0
+        for call in calls:
+            call()
+            started = time.perf_counter()
+            draw()
+            elapsed += time.perf_counter() - started
+        return len(calls) / elapsed
+
+    return rate
 
 
-def _stepping(env_id: str, obs_mode: str) -> Callable[[], None]:
-    """It replays the expert's episodes, so that there are contacts. Resets are included."""
-    env = gymnasium.make(env_id, obs_mode=obs_mode, image_size=_SIZE)
+def _episodes(env: gymnasium.Env) -> list[Callable[[], Any]]:
+    """The calls that replay the expert's episodes, so that there are contacts."""
     expert = registry.make_agent(registry.find_agent("scripted"), env, {})
     expert.env, calls = env, list[Callable[[], Any]]()
     for seed in range(_EPISODES):
         calls.append(functools.partial(env.reset, seed=seed))
         expert.reset(seed=seed, info=calls[-1]()[1])
-        ended = False
-        while not ended:
+        for _ in range(_STEPS):
             calls.append(functools.partial(env.step, expert.act(None)))
-            ended = any(calls[-1]()[2:4])
-    replay = itertools.cycle(calls)
+            if any(calls[-1]()[2:4]):
+                break
+    return calls
+
+
+def _stepping(env_id: str, keywords: dict[str, Any], obs_mode: str) -> Callable[[], None]:
+    """Resets are included."""
+    replay = itertools.cycle(_episodes(gymnasium.make(env_id, obs_mode=obs_mode, **keywords)))
 
     def step() -> None:
         if len(next(replay)()) == 2:  # a reset is no step

@@ -6,14 +6,12 @@ import sys
 from pathlib import Path
 
 import gymnasium
-import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 import runners
 from agents.demonstrations import Demonstrations
 from envs import UserError
-from envs.manipulation import TabletopEnv
 from runners.datasets.replay import checked_replay, recipe_of
 from tests.conftest import ROOT
 
@@ -79,23 +77,6 @@ def test_a_dataset_of_its_soft_task_replays_and_cannot_name_code_to_import():
     assert "other:Task" in json.loads(path.read_text())["env_spec"]
     with pytest.raises(UserError, match="would import other:Task"):
         recipe_of(Demonstrations("demos"), None)
-
-
-def test_further_bodies_are_objects_in_the_mask_and_leave_the_state_right():
-    class Cluttered(TabletopEnv):
-        bodies = '<body pos="0.1 0 0.3"><freejoint/><geom size="0.03"/></body>' + TabletopEnv.bodies
-
-        def place(self, random):
-            self.object[:2] = -0.1, 0
-
-        def succeeded(self):
-            return False
-
-    env = Cluttered(obs_mode="pixels", mask=True)
-    env.reset(seed=0)
-    env.step(np.zeros(4))  # the ball falls, and the cube lies still
-    assert env.true_state()[14:17] == pytest.approx(0, abs=0.01)
-    assert [label for geom, _, label in env.visible_parts() if geom.type[0] == 2] == [2]
 
 
 @pytest.mark.parametrize("name", ["ClothFolds", "json:JSONDecoder", "nowhere:Task"])

@@ -50,6 +50,21 @@ def cached_under(version: str) -> Callable[[_Function], _Function]:
     return entry_point
 
 
+def pinned(kernel: _Function) -> _Function:
+    """For an entry point whose arguments always have the same types and array layouts.
+
+    Numba takes microseconds to find the types of named tuples. This does so only at the first call.
+    """
+    machine_code: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not machine_code:
+            machine_code.append(cast(Any, kernel).compile(tuple(map(numba.typeof, arguments))))
+        return machine_code[0](*arguments)
+
+    return cast(_Function, call)
+
+
 def source_hash(*sources: Path) -> str:
     texts = [source.read_text(encoding="utf-8") for source in sources]
     return hashlib.sha256("".join(sorted(texts)).encode()).hexdigest()[:12]

@@ -43,6 +43,11 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 @inlined
+def multiplied(a: Vector, b: Vector) -> Vector:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inlined
 def divided(a: Vector, b: Vector) -> Vector:
     return a[0] / b[0], a[1] / b[1], a[2] / b[2]
 

@@ -13,7 +13,16 @@ from envs.core.continuous import finite_action
 from envs.core.errors import UserError
 from envs.manipulation.env import ManipulationEnv, Verdict
 from envs.manipulation.posing import solve
-from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Color
+from envs.manipulation.shapes import (
+    BACKGROUND,
+    GOAL,
+    OBJECT,
+    ROBOT,
+    Color,
+    Part,
+    bodies_of_parts,
+    every_part,
+)
 from envs.render.scene import Camera
 
 # On import it warns of its dense rewards, which are not used here.
@@ -22,7 +31,8 @@ with contextlib.redirect_stderr(io.StringIO()):
 
 _TABLE, _SKIN, _WOOD = (0.86, 0.86, 0.84, 1.0), (0.95, 0.72, 0.52, 1.0), (0.55, 0.36, 0.22, 1.0)
 _METAL, _BLUE, _GHOST = (0.72, 0.78, 0.86, 1.0), (0.15, 0.4, 0.9, 1.0), (0.1, 0.8, 0.3, 0.45)
-_COLLISION_GROUP = 4  # the hand is drawn as it collides, and not by its meshes
+_COLLISION_GROUP = 4  # revision 0 draws the hand as it collides, and not by its meshes
+_UNDER_PALM = Camera((0.0, -0.075, -0.035), (0.0, -0.04, 0.1), 90, (0, 1, 0))
 _MAX_TOUCH = 5.0  # newtons
 _SAME_STATE, _FITTED = 1e-4, 0.05  # metres or radians. A state's parts are a substep apart.
 
@@ -46,11 +56,14 @@ class AdroitEnv(ManipulationEnv):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
     substeps, tallied, reset_options = 5, ("goal_steps",), ("initial_state_dict",)
+    wrist_camera = "palm", _UNDER_PALM
     goal_steps: ClassVar[int] = 25
     original: ClassVar[Any]
     placed: ClassVar[dict[str, tuple[str, str, str]]]  # the model's entries behind a DAPG state
     shown_joints: ClassVar[Sequence[int]]  # the entries of qpos with which a state starts
-    colors: ClassVar[dict[str, tuple[Color, int]]]  # by body
+    colors: ClassVar[
+        dict[str, tuple[Color, int]]
+    ]  # by body: its colour in revision 0, and its label
 
     def load_physics(self) -> tuple[Any, Any]:
         self._original = self.original()
@@ -65,8 +78,10 @@ class AdroitEnv(ManipulationEnv):
         self._usual_places = {key: place.copy() for key, place in self._places.items()}
         return model, data
 
-    def visible_parts(self) -> list[tuple[Any, Color, int]]:
-        parts = []
+    def visible_parts(self) -> list[Part]:
+        if self.revision:
+            return every_part(self.model, list(map(self._label, bodies_of_parts(self.model))))
+        parts: list[Part] = []
         for geom in map(self.model.geom, range(self.model.ngeom)):
             body = self.model.body(geom.bodyid[0]).name
             if geom.group[0] == _COLLISION_GROUP:
@@ -136,6 +151,12 @@ class AdroitEnv(ManipulationEnv):
         self.tally["goal_steps"] += bool(self.at_goal())
         return Verdict(self.tally["goal_steps"] > self.goal_steps, ended=False)
 
+    def _label(self, body: int) -> int:
+        if (name := self.model.body(body).name) in self.colors:
+            return self.colors[name][1]
+        is_hand = self.model.body_rootid[body] == self.model.body("palm").rootid[0]
+        return ROBOT if is_hand else BACKGROUND
+
     def _posed_state(self) -> np.ndarray:
         mujoco.mj_kinematics(self.model, self.data)
         return self.true_state()
@@ -192,13 +213,16 @@ class Pen(AdroitEnv):
 
     original, goal_steps = adroit_hand.AdroitHandPenEnv, 20
     camera = Camera((0.07, 0.25, 0.75), (0.07, -0.2, 0.22), 35)
+    wrist_camera = "palm", _UNDER_PALM._replace(up=(0, -1, 0))  # this palm faces up
     shown_joints = range(24)
     placed: ClassVar = {"desired_orien": ("body", "target", "quat")}
     colors: ClassVar = {"Object": (_BLUE, OBJECT), "target": ((*_GHOST[:3], 1.0), GOAL)}
 
-    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+    def visible_parts(self) -> list[Part]:
         """Pale barrels, to tell the ends apart."""
         parts = super().visible_parts()
+        if self.revision:
+            return parts
         return [(g, _METAL if g.name in ("pen", "target") else c, label) for g, c, label in parts]
 
     def at_goal(self) -> bool:
@@ -239,8 +263,10 @@ class Relocate(AdroitEnv):
         super().restore(given)
         self._places["obj_pos"] -= self.data.qpos[30:33]
 
-    def visible_parts(self) -> list[tuple[Any, Color, int]]:
-        return [*super().visible_parts(), (self.model.site("target"), _GHOST, GOAL)]
+    def visible_parts(self) -> list[Part]:
+        """The model's own target is too faint for a small image."""
+        others = [part for part in super().visible_parts() if part[0].name != "target"]
+        return [*others, (self.model.site("target"), _GHOST, GOAL)]
 
     def at_goal(self) -> bool:
         return self._from_target() < 0.1

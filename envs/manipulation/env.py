@@ -1,4 +1,4 @@
-"""What the tabletop and Adroit envs share: observations, rewards, pictures and saved states."""
+"""What the MuJoCo envs share: observations, rewards, pictures and saved states."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -9,18 +9,15 @@ import mujoco
 import numpy as np
 from gymnasium import spaces
 
-from envs.core.continuous import (
-    MAX_IMAGE_SIZE,
-    VIDEO_SAMPLES,
-    VIDEO_SIZE,
-    check_options,
-    checked_action,
-    checked_state,
-)
-from envs.core.errors import UserError, check_choice, check_integer
-from envs.manipulation.gl import GlRenderer
-from envs.manipulation.shapes import GOAL, Color, SceneShapes
-from envs.render.renderer import FAR, Renderer
+from envs.core.continuous import check_options, checked_action, checked_state
+from envs.core.errors import check_choice
+from envs.manipulation.cameras import model_cameras, on_body
+from envs.manipulation.dynamics import Dynamics
+from envs.manipulation.shapes import Part
+from envs.manipulation.vision import Vision
+from envs.render.cameras import Locator
+from envs.render.randomization import Randomization
+from envs.render.rig import PICTURE_MODES, bare_image, check_layers
 from envs.render.scene import Camera
 
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -38,7 +35,10 @@ class Verdict(NamedTuple):
 class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     """A subclass supplies the scene and its rules. `docs/manipulation.md` lists the keywords."""
 
-    camera: ClassVar[Camera]
+    camera: ClassVar[Camera]  # `default`
+    other_cameras: ClassVar[Mapping[str, Camera]] = {}
+    wrist_camera: ClassVar[tuple[str, Camera] | None] = None  # a body, and a pose in its frame
+    revision = 0  # the N of the `-vN` that it behaves as
     substeps: ClassVar[int]
     reset_options: ClassVar[tuple[str, ...]] = ()
     tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
@@ -49,41 +49,39 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self,
         *,
         obs_mode: str = "state",
-        image_size: int = 64,
+        image_size: int | Sequence[int] = 64,
         reward: str = "sparse",
         depth: bool = False,
         mask: bool = False,
+        cameras: Sequence[str | Mapping[str, Any]] | None = None,
+        randomize: Sequence[str] = (),
         renderer: str = "cpu",
+        revision: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        check_choice("obs_mode", obs_mode, ("state", "pixels"))
-        check_integer("image_size", image_size, 8, MAX_IMAGE_SIZE)
+        check_choice("obs_mode", obs_mode, ("state", *PICTURE_MODES))
         check_choice("reward", reward, ("sparse", "dense"))
-        check_choice("value of depth", depth, (True, False))
-        check_choice("value of mask", mask, (True, False))
+        check_layers(obs_mode, depth, mask)
         check_choice("renderer", renderer, ("cpu", "gl"))
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        if (depth or mask) and obs_mode != "pixels":
-            raise UserError("depth and mask come with the image. Add obs_mode=pixels.")
+        if revision is not None:
+            check_choice("revision", revision, (0, 1))
+            self.revision = revision
         self._obs_mode, self._image_size, self._reward = obs_mode, image_size, reward
         self._depth, self._mask, self._renderer = depth, mask, renderer
+        self._cameras, self._randomization = cameras, Randomization(randomize)
         self.render_mode = render_mode
         self._assemble()
         self._begin(np.random.default_rng(0), {})
         self.action_space = spaces.Box(-1, 1, (self._action_size(),), np.float32)
-        seen = self._observation()
-        self.observation_space = (
-            spaces.Dict({key: _space_of(key, value) for key, value in seen.items()})
-            if isinstance(seen, dict)
-            else _space_of("state", seen)
-        )
+        self.observation_space = self._vision.rig.space_of(self._observation())
 
     def load_physics(self) -> tuple[Any, Any]:
         """MuJoCo's model and data."""
         raise NotImplementedError
 
-    def visible_parts(self) -> Sequence[tuple[Any, Color, int]]:
+    def visible_parts(self) -> Sequence[Part]:
         raise NotImplementedError
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
@@ -123,30 +121,35 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         physics = np.empty(mujoco.mj_stateSize(self.model, _PHYSICS))
         mujoco.mj_getState(self.model, self.data, physics, _PHYSICS)
         fields = [field.ravel() for field in self._fields()]
-        return np.concatenate([[self._tag()], list(self.tally.values()), *fields, physics])
+        seed = [self._randomization.seed] if self._randomization.aspects else []
+        return np.concatenate([[self._tag()], seed, list(self.tally.values()), *fields, physics])
 
     def set_state(self, state: np.ndarray) -> Any:
         """Returns the observation there."""
         checked_state(state, self.get_state(), f"{type(self).__name__}. Choose its own env")
-        sizes = [1, len(self.tally), *(field.size for field in self._fields())]
-        _, tally, *fields, physics = np.split(state, np.cumsum(sizes))
+        is_random = bool(self._randomization.aspects)
+        sizes = [1, is_random, len(self.tally), *(field.size for field in self._fields())]
+        _, seed, tally, *fields, physics = np.split(state, np.cumsum(sizes))
+        if is_random and seed[0] != self._randomization.seed:
+            self._randomization.draw(abs(int(seed[0])))
+            self._dynamics.randomize(self._randomization)
         self.tally = dict(zip(self.tallied, map(int, tally), strict=True))
         mujoco.mj_setState(self.model, self.data, physics, _PHYSICS)
         for field, values in zip(self._fields(), fields, strict=True):
             field[:] = values.reshape(field.shape)
-        self._shapes.resize()
+        self._fit_to_sizes()
+        self._vision.jumped = True
         return self._observation()
 
+    def calibration(self) -> dict[str, dict[str, np.ndarray]]:
+        """Each camera's `intrinsics` and `camera_to_world`, as they are now."""
+        return self._vision.calibration()
+
     def render(self) -> np.ndarray | None:
-        if self.render_mode is None:
-            return None
-        if self._renderer == "gl":
-            return self._gl_image(VIDEO_SIZE)
-        return self._video.image(self._shapes.posed(self.data))
+        return self._vision.video_frame(self._video_camera) if self.render_mode else None
 
     def close(self) -> None:
-        while self._gl:
-            self._gl.popitem()[1].close()
+        self._vision.close()
 
     def __getstate__(self) -> dict[str, Any]:
         """MuJoCo's objects and the views into them are built again."""
@@ -154,6 +157,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return {"attributes": plain, "state": self.get_state()}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update({"_cameras": None, "_randomization": Randomization(())})
         vars(self).update(saved["attributes"])
         self._assemble()
         self._begin(np.random.default_rng(0), {})
@@ -162,21 +166,45 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     def _assemble(self) -> None:
         before = set(vars(self))
         self.model, self.data = self.load_physics()
-        self._shapes = SceneShapes(self.model, self.visible_parts())
-        self._eye = Renderer(self.camera, self._image_size, fixed=self._shapes.fixed)
-        self._video = Renderer(self.camera, VIDEO_SIZE, VIDEO_SAMPLES, self._shapes.fixed)
-        self._gl: dict[int, GlRenderer] = {}
+        named = self._named_cameras()
+        self._video_camera, self._dynamics = named["default"], Dynamics(self.model, _MODEL_FIELDS)
+        self._vision = Vision(
+            self.model,
+            self.data,
+            self.visible_parts,
+            named,
+            self._randomization,
+            daylight=self.revision == 0,
+            use_gl=self._renderer == "gl",
+            cameras=self._cameras,
+            image_size=self._image_size,
+            depth=self._depth,
+            mask=self._mask,
+        )
         self._assembled = {"_assembled", *vars(self)} - before
+
+    def _named_cameras(self) -> dict[str, Locator]:
+        """`default` is the first."""
+        poses = {"default": self.camera, **self.other_cameras}
+        named: dict[str, Locator] = {name: (lambda pose=pose: pose) for name, pose in poses.items()}  # type: ignore[misc]
+        if self.wrist_camera:
+            named["wrist"] = on_body(self.model, self.data, *self.wrist_camera)
+        return named | model_cameras(self.model, self.data)
 
     def _begin(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
         self.tally = dict.fromkeys(self.tallied, 0)
+        self._randomization.draw_beside(random)
+        self._dynamics.randomize(self._randomization)
         self._start(random, options)
-        self._shapes.resize()
 
     def _start(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
         mujoco.mj_resetData(self.model, self.data)
         self.arrange(random, options)
+        self._fit_to_sizes()
         mujoco.mj_forward(self.model, self.data)
+
+    def _fit_to_sizes(self) -> None:
+        """Called once an episode's sizes and inertias are in the model."""
 
     def _action_size(self) -> int:
         return self.model.nu
@@ -199,31 +227,13 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
             return None
         if self._obs_mode == "state":
             return self.true_state().astype(np.float32)
-        seen = {"robot": self.robot_signals().astype(np.float32)}
-        if self._renderer == "cpu" or self._depth or self._mask:
-            seen["pixels"] = self._eye.image(self._shapes.posed(self.data))
-        if self._renderer == "gl":
-            seen["pixels"] = self._gl_image(self._image_size)
-        if self._depth:
-            seen["depth"] = self._eye.depth()
-        if self._mask:
-            seen["mask"] = self._eye.mask()
-        return seen
-
-    def _gl_image(self, size: int) -> np.ndarray:
-        if size not in self._gl:
-            self._gl[size] = GlRenderer(self.model, self.camera, size)
-        return self._gl[size].image(self.data)
+        if self._obs_mode == "image":
+            return bare_image(self._vision.observe())
+        return {"robot": self.robot_signals().astype(np.float32), **self._vision.observe()}
 
     def _fields(self) -> list[np.ndarray]:
         of_model = [getattr(self.model, name) for name in _MODEL_FIELDS]
         return of_model + [getattr(self.data, name) for name in _DATA_FIELDS]
 
     def _tag(self) -> int:
-        return zlib.crc32(type(self).__name__.encode())
-
-
-def _space_of(key: str, example: np.ndarray) -> spaces.Box:
-    bounds = {"pixels": (0, 255), "depth": (0, FAR), "mask": (0, GOAL)}
-    low, high = bounds.get(key, (-np.inf, np.inf))
-    return spaces.Box(low, high, example.shape, example.dtype.type)
+        return zlib.crc32(type(self).__name__.encode()) + self.revision

@@ -1,21 +1,26 @@
 """Pick, Push and Bowl: a parallel gripper over a table. Lengths are in metres."""
 
 import math
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
+from xml.sax.saxutils import quoteattr
 
 import mujoco
 import numpy as np
 
+from envs.core.errors import UserError, check_choice
+from envs.manipulation.dynamics import derive_constants
 from envs.manipulation.env import ManipulationEnv, Verdict
-from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Color
+from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Part
 from envs.render.scene import Camera
 
 STRIDE = 0.02  # how far a full action moves the gripper in a step
 _OPEN = 0.05  # each finger's travel
 _REACH = (0.24, 0.2)  # an object further out in x or y cannot be brought back
 _HOLDING_FORCE, _JAMMING_FORCE, _JAMMED_STEPS = 1.0, 15.0, 10  # newtons on a finger
+_ROBOT_JOINTS, _BALL = 5, mujoco.mjtGeom.mjGEOM_SPHERE.value
 _AIRBORNE, _LANDED = 0.04, 0.005  # the object's height over its rest
 
 
@@ -28,7 +33,8 @@ class TabletopEnv(ManipulationEnv):
 
     Observations:
         `pixels` has the image and `robot`: the tool's position, the opening, and the force on each
-        finger. `state` has those too, then the object's pose, size and velocity, and the goal.
+        finger. `state` has those too, then the object's pose, size and velocity, the goal, and
+        the positions and then the velocities of any further joints.
 
     Reward:
         1 on the step that succeeds.
@@ -41,30 +47,49 @@ class TabletopEnv(ManipulationEnv):
     Attributes:
         bodies: The task's own MJCF bodies, by default a cube. One body and its geom are named
             `object`. A mocap body named `goal` is optional.
-        sizes: The range from which the object's width is drawn.
+        assets: The MJCF of its meshes, textures and materials. Files lie beside its Python file.
+        sizes: The range from which the object's width is drawn. A mesh keeps its own size.
+        revision: Set it to 1, so that the task behaves as the `-v1` envs do.
         tool, object, goal: The position of each, as a view into the simulator. The object's is
             followed by its quaternion.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     camera = Camera((0.0, -0.56, 0.56), (0.0, 0.02, 0.055), 32)
+    other_cameras: ClassVar = {
+        "top": Camera((0.0, 0.0, 0.9), (0.0, 0.0, 0.0), 32, (0, 1, 0)),
+        "side": Camera((0.72, 0.0, 0.3), (0.0, 0.0, 0.06), 32),
+    }
+    wrist_camera = "gripper", Camera((0.0, -0.07, 0.075), (0.0, 0.0, -0.015), 75)
     substeps, tallied = 10, ("jammed_steps", "airborne_steps")
     bodies: ClassVar[str] = """<body name="object" childclass="object">
         <freejoint/><geom name="object" type="box" size="0.03 0.03 0.03"/></body>"""
+    assets: ClassVar[str] = ""
     sizes: ClassVar[tuple[float, float]] = (0.03, 0.06)
 
     def load_physics(self) -> tuple[Any, Any]:
-        template = Path(__file__).with_suffix(".xml").read_text(encoding="utf-8")
-        model = mujoco.MjModel.from_xml_string(template.format(bodies=self.bodies))
+        model = self._compiled()
         data = mujoco.MjData(model)
         # Views, which follow the simulation.
         self.tool, self.object = data.qpos[:3], data.joint(model.body("object").jntadr[0]).qpos
         self._velocity = data.joint(model.body("object").jntadr[0]).qvel[:3]
         self.half_size, self.forces = model.geom("object").size, data.sensordata
         self.goal = data.mocap_pos[0] if model.nmocap else np.zeros(3)
+        further = (np.arange(model.njnt) >= _ROBOT_JOINTS) & (
+            model.jnt_bodyid != model.body("object").id
+        )
+        joints = list(map(data.joint, np.flatnonzero(further)))
+        self._further = [joint.qpos for joint in joints] + [joint.qvel for joint in joints]
+        self._mesh_rest, self._fitted = _rest_height_of_mesh(model), b""
         return model, data
 
-    def visible_parts(self) -> list[tuple[Any, Color, int]]:
+    def pose_of(self, body: str) -> np.ndarray:
+        """The position and quaternion of a body with a free joint, as a view into the simulator."""
+        free = self.model.jnt_bodyid[self.model.jnt_type == mujoco.mjtJoint.mjJNT_FREE.value]
+        check_choice("free body", body, (self.model.body(index).name for index in free))
+        return self.data.joint(self.model.body(body).jntadr[0]).qpos
+
+    def visible_parts(self) -> list[Part]:
         labels, roots = (
             {"world": BACKGROUND, "gripper": ROBOT, "goal": GOAL},
             self.model.body_rootid,
@@ -72,11 +97,11 @@ class TabletopEnv(ManipulationEnv):
         return [
             (
                 geom,
-                tuple(geom.rgba),
+                None,
                 labels.get(self.model.body(roots[geom.bodyid[0]]).name, OBJECT),
             )
             for geom in map(self.model.geom, range(self.model.ngeom))
-            if geom.group[0] == 0
+            if geom.group[0] == 0 or self.revision
         ]
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
@@ -89,8 +114,10 @@ class TabletopEnv(ManipulationEnv):
 
     def resize(self, half: float) -> None:
         """The model is compiled at the largest size, so that its collision bounds stay valid."""
-        self.half_size[:] = half
-        self.model.body("object").inertia = self.model.body("object").mass * 2 / 3 * half**2
+        if self._mesh_rest is None:
+            body, is_ball = self.model.body("object"), self.model.geom("object").type[0] == _BALL
+            self.half_size[:] = half
+            body.inertia = body.mass * 2 / (5 if is_ball and self.revision else 3) * half**2
 
     def place(self, random: np.random.Generator) -> None:
         """Sets the x and y of `object` and `goal` for a new episode, drawn from `random`."""
@@ -102,7 +129,7 @@ class TabletopEnv(ManipulationEnv):
 
     @property
     def rest_height(self) -> float:
-        return self.half_size[2]
+        return self.half_size[2] if self._mesh_rest is None else self._mesh_rest
 
     @property
     def height(self) -> float:
@@ -137,7 +164,7 @@ class TabletopEnv(ManipulationEnv):
         ]
         if self.model.nmocap:
             parts += [self.goal[:2], self.goal[:2] - position[:2]]
-        return np.concatenate(parts)
+        return np.concatenate(parts + self._further)
 
     def judge(self) -> Verdict:
         jammed = max(self.forces) > _JAMMING_FORCE
@@ -159,6 +186,53 @@ class TabletopEnv(ManipulationEnv):
         """For lining up over the object, coming down around it, and holding it."""
         aside = math.dist(self.tool[:2], self.object[:2])
         return 0.5 * self.holding - 10 * (aside + math.dist(self.tool, self.object[:3]))
+
+    def _compiled(self) -> Any:
+        template = Path(__file__).with_suffix(".xml").read_text(encoding="utf-8")
+        author = next(kind for kind in type(self).__mro__ if "assets" in vars(kind))
+        source = getattr(sys.modules.get(author.__module__), "__file__", None)  # none in a notebook
+        folder = quoteattr(str(Path(source).parent if source else Path.cwd()))
+        try:
+            model = mujoco.MjModel.from_xml_string(
+                template.format(bodies=self.bodies, assets=self.assets, folder=folder)
+            )
+        except ValueError as error:
+            raise UserError(
+                f"Correct the bodies or assets of {type(self).__name__}. {error}"
+            ) from None
+        try:
+            model.geom("object")
+            is_free = (
+                model.jnt_type[model.body("object").jntadr[0]] == mujoco.mjtJoint.mjJNT_FREE.value
+            )
+        except KeyError:
+            is_free = False
+        if not is_free:
+            raise UserError(
+                f"Among the bodies of {type(self).__name__}, name one `object`, and give it a "
+                "<freejoint/> and a geom that is named `object` too."
+            )
+        if self.revision:  # the lights that come nearest the renderer's daylight
+            head = model.vis.headlight
+            head.ambient[:], head.diffuse[:], head.specular[:] = 0.4, 0.25, 0
+            model.light_diffuse[0], model.light_specular[0] = 0.5, 0.2
+        return model
+
+    def _fit_to_sizes(self) -> None:
+        if self.revision and (inertias := self.model.body_inertia.tobytes()) != self._fitted:
+            derive_constants(self.model)
+            self._fitted = inertias
+
+
+def _rest_height_of_mesh(model: Any) -> float | None:
+    """How far the object reaches below its origin, if it is a mesh."""
+    geom = model.geom("object")
+    if geom.type[0] != mujoco.mjtGeom.mjGEOM_MESH.value:
+        return None
+    mesh, rotation = model.mesh(geom.dataid[0]), np.empty(9)
+    mujoco.mju_quat2Mat(rotation, geom.quat)
+    vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+    return -float(geom.pos[2] + (vertices @ rotation[6:]).min())
 
 
 class Pick(TabletopEnv):

@@ -1,5 +1,6 @@
 <!-- A parallel gripper on a gantry, over a table. Each task fills in its own bodies. -->
 <mujoco>
+  <compiler assetdir={folder}/>
   <option timestep="0.01" integrator="implicitfast"/>
   <visual><headlight ambient="0.4 0.4 0.4"/></visual>
   <default>
@@ -20,6 +21,7 @@
     <default class="object"><geom mass="0.1" contype="3" conaffinity="3" rgba="0.9 0.2 0.15 1"/></default>
     <default class="bowl"><geom contype="1" conaffinity="1" rgba="0.2 0.45 0.9 1"/></default>
   </default>
+  <asset>{assets}</asset>
   <worldbody>
     <light directional="true" dir="0.36 0.48 -0.8"/>
     <geom name="ground" type="plane" size="1 1 1" contype="2" conaffinity="2" group="3"/>

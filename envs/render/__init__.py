@@ -1,1 +1,1 @@
-"""A CPU renderer for convex shapes, cloth and water, with shading and shadows. It needs no GL."""
+"""A CPU renderer for solids, meshes, cloth and water, with textures and shadows. It needs no GL."""

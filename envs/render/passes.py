@@ -1,162 +1,190 @@
-"""Draws shapes. Each casts rays only within its own rectangle of the image."""
+"""Draws shapes: finds what each pixel shows, then whether it is lit, and then its colour."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from envs.core.jit import compiled, inlined
-from envs.core.vectors import Vector, along, dot, turned, turned_back, vector
-from envs.render.optics import NEAR, NOTHING, TO_LIGHT, covered, entry_point, lit_color, paint, ray
-from envs.render.primitives import MISS, entry, normal
-from envs.render.scene import BOX, View
+from envs.core.jit import compiled, inlined, pinned
+from envs.core.vectors import dot, minus, vector
+from envs.render.meshes import cast_mesh
+from envs.render.optics import (
+    EMPTY,
+    NOTHING,
+    SOFT,
+    Range,
+    Rectangle,
+    View,
+    around,
+    clear,
+    entry_point,
+    is_empty,
+    ray,
+    rectangle,
+    seen_from,
+    whole,
+)
+from envs.render.primitives import entry
+from envs.render.scene import MESH, Lighting, Meshes, Textures
+from envs.render.shading import backdrop, color_at, paint
+from envs.render.shadows import cast_shadows, draw_map
+from envs.render.triangles import FRONT
 
-_Range = tuple[int, int]
+_STILL = (0.0, 0.0, 0.0)
+_KNOWN = 3  # the channel of `Buffers.shadowed` that tells whether the others are filled in
+_TOLERANCE = 0.5  # pixels by which a simplified mesh may stray
+_CELL = 1.0  # of the moving meshes' shadow map, in pixels at their distance
 
-_BACKDROP_TOP, _BACKDROP_BOTTOM = (0.74, 0.8, 0.87), (0.52, 0.57, 0.65)
-_FLOOR = 1e-6  # shadows fall no lower, so that a table at z = 0 casts none
+
+class Buffers(NamedTuple):
+    """The scenery is the picture of the fixed shapes alone."""
+
+    pixels: np.ndarray
+    scratch: np.ndarray  # square; the moving meshes' shadow map, then each translucent shape
+    fixed_map: np.ndarray  # the fixed meshes' shadow map
+    shadowed: np.ndarray  # the scenery's colours in shadow, worked out when they are first needed
 
 
 @entry_point
-def draw_scenery(shapes: np.ndarray, view: View, pixels: np.ndarray, images: np.ndarray) -> None:
-    """Draws shapes that never move into `pixels`, and into `images`: all in shadow, and all lit."""
-    size = len(pixels)
-    for index in range(len(shapes)):
-        _cast(shapes[index], index, view, pixels)
-    for row in range(size):
-        backdrop = along(_BACKDROP_TOP, along(_BACKDROP_BOTTOM, _BACKDROP_TOP, -1.0), row / size)
-        for column in range(size):
-            for lit in range(2):
-                color, pixel = backdrop, pixels[row, column]
-                if pixel.shape != NOTHING:
-                    point = along(view.origin, ray(view, row, column, size), pixel.depth)
-                    color = _color_at(shapes[pixel.shape], point, view, lit)
-                paint(images[lit], row, column, color)
+def draw_fixed_map(
+    shapes: np.ndarray, lighting: Lighting, meshes: Meshes, fixed_map: np.ndarray
+) -> None:
+    draw_map(shapes, 0.0, lighting, meshes, fixed_map)
 
 
+@pinned
 @entry_point
 def draw(
     shapes: np.ndarray,
     fixed: int,
+    is_scenery: bool,
     view: View,
-    shadowed: np.ndarray,
-    pixels: np.ndarray,
+    lighting: Lighting,
+    meshes: Meshes,
+    textures: Textures,
+    buffers: Buffers,
     image: np.ndarray,
-) -> None:
-    """Adds all but the first `fixed` shapes to the scenery's `pixels` and lit `image`."""
-    for index in range(fixed, len(shapes)):
+    changed: Rectangle,
+) -> Range:
+    """Draws the scenery, or else adds the other shapes to its pixels and its image.
+
+    `changed` is where the pixels already differ from the scenery's. Returns the rows where they do now.
+    """
+    pixels, moving = buffers.pixels, shapes[fixed:]
+    if is_scenery:
+        clear(pixels, whole(view))
+    for index in range(fixed) if is_scenery else range(fixed, len(shapes)):
         if shapes[index].opacity == 1:
-            _cast(shapes[index], index, view, pixels)
-    for index in range(len(shapes)):
-        _cast_shadow(shapes[index], index, view, pixels)
-    _shade(shapes, fixed, view, shadowed, pixels, image)
-    for index in range(len(shapes)):
-        if shapes[index].opacity < 1:
-            _blend(shapes[index], view, pixels, image)
+            changed = around(changed, _cast(shapes[index], index, view, meshes, pixels))
+    if lighting.shadows:
+        cast_shadows(shapes[:fixed], 0, 0.0, buffers.fixed_map, changed, view, lighting, pixels)
+    if lighting.shadows and not is_scenery:
+        cell, depths = _CELL * _footprint(moving, view), buffers.scratch
+        draw_map(moving, cell, lighting, meshes, depths)
+        fallen = cast_shadows(moving, fixed, cell, depths, whole(view), view, lighting, pixels)
+        changed = around(changed, fallen)
+    drawn = 0 if is_scenery else fixed
+    _shade(shapes, drawn, is_scenery, changed, view, lighting, meshes, textures, buffers, image)
+    if not is_scenery:
+        for shape in moving:
+            if shape.opacity < 1:
+                _blend(shape, view, lighting, meshes, textures, buffers, image)
+        for index, shape in enumerate(moving):
+            if shape.opacity < 1 and shape.measured:
+                changed = around(changed, _cast(shape, fixed + index, view, meshes, pixels))
+    return changed[0]
 
 
 @compiled
-def _cast(shape: Any, index: int, view: View, pixels: np.ndarray) -> None:
-    rows, columns = _rectangle(shape, view, len(pixels), False)
-    own, kind, extent = _seen_from(shape, view), shape.kind, vector(shape.extent)
-    for row in range(*rows):
-        for column in range(*columns):
-            depth = entry(kind, extent, own.origin, ray(own, row, column, len(pixels)))
+def _cast(shape: Any, index: int, view: View, meshes: Meshes, pixels: np.ndarray) -> Rectangle:
+    """Returns where it may appear."""
+    area, own = rectangle(shape, view, _STILL), seen_from(shape, view)
+    if is_empty(area):
+        return EMPTY
+    if shape.kind == MESH:
+        cast_mesh(shape, index, own, FRONT, _TOLERANCE, meshes, pixels)
+        return area
+    kind, extent = shape.kind, vector(shape.extent)
+    for row in range(*area[0]):
+        for column in range(*area[1]):
+            depth = entry(kind, extent, own.origin, ray(own, row, column))
             pixel = pixels[row, column]
-            if depth < pixel.depth:
+            if view.near < depth < pixel.depth:
                 pixel.depth, pixel.shape, pixel.lit = depth, index, 1
-
-
-@compiled
-def _cast_shadow(shape: Any, index: int, view: View, pixels: np.ndarray) -> None:
-    rows, columns = _rectangle(shape, view, len(pixels), True)
-    own, kind, extent = _seen_from(shape, view), shape.kind, vector(shape.extent)
-    light, bound = turned_back(shape.rotation, TO_LIGHT), dot(extent, extent)
-    for row in range(*rows):
-        for column in range(*columns):
-            pixel = pixels[row, column]
-            if pixel.lit and pixel.shape != NOTHING and pixel.shape != index:
-                point = along(own.origin, ray(own, row, column, len(pixels)), pixel.depth)
-                near = dot(point, point) - dot(point, light) ** 2 < bound
-                if near and entry(kind, extent, point, light) < MISS:
-                    pixel.lit = 0
+    return area
 
 
 @compiled
 def _shade(
     shapes: np.ndarray,
-    fixed: int,
+    drawn: int,
+    is_scenery: bool,
+    area: Rectangle,
     view: View,
-    shadowed: np.ndarray,
-    pixels: np.ndarray,
+    lighting: Lighting,
+    meshes: Meshes,
+    textures: Textures,
+    buffers: Buffers,
     image: np.ndarray,
 ) -> None:
-    size = len(pixels)
-    for row in range(size):
-        for column in range(size):
-            pixel = pixels[row, column]
-            if pixel.shape >= fixed:
-                point = along(view.origin, ray(view, row, column, size), pixel.depth)
-                paint(image, row, column, _color_at(shapes[pixel.shape], point, view, pixel.lit))
-            elif not pixel.lit:
+    """The image already shows the first `drawn` shapes, lit."""
+    shadowed = buffers.shadowed
+    for row in range(*area[0]):
+        for column in range(*area[1]):
+            pixel = buffers.pixels[row, column]
+            if pixel.shape == NOTHING and is_scenery:
+                paint(image, row, column, backdrop(view, row, column, textures))
+            is_new = pixel.shape >= drawn
+            if not is_new and (pixel.lit or pixel.shape in (NOTHING, SOFT)):
+                continue
+            if is_new or not shadowed[row, column, _KNOWN]:
+                shape, direction = shapes[pixel.shape], ray(view, row, column)
+                color = color_at(shape, pixel, direction, view, lighting, meshes, textures)
+                paint(image if is_new else shadowed, row, column, color)
+            if not is_new:
+                shadowed[row, column, _KNOWN] = True
                 for channel in range(3):
                     image[row, column, channel] = shadowed[row, column, channel]
 
 
 @compiled
-def _blend(shape: Any, view: View, pixels: np.ndarray, image: np.ndarray) -> None:
-    size, own = len(pixels), _seen_from(shape, view)
-    rows, columns = _rectangle(shape, view, size, False)
-    for row in range(*rows):
-        for column in range(*columns):
-            depth = entry(shape.kind, vector(shape.extent), own.origin, ray(own, row, column, size))
-            if depth < pixels[row, column].depth:
-                point = along(view.origin, ray(view, row, column, size), depth)
-                color = _color_at(shape, point, view, 1)
+def _blend(
+    shape: Any,
+    view: View,
+    lighting: Lighting,
+    meshes: Meshes,
+    textures: Textures,
+    buffers: Buffers,
+    image: np.ndarray,
+) -> None:
+    area, own = rectangle(shape, view, _STILL), seen_from(shape, view)
+    kind, extent = shape.kind, vector(shape.extent)
+    if kind == MESH:
+        clear(buffers.scratch, area)
+        _cast(shape, 0, view, meshes, buffers.scratch)
+    for row in range(*area[0]):
+        for column in range(*area[1]):
+            pixel = buffers.scratch[row, column]
+            depth = (
+                pixel.depth
+                if kind == MESH
+                else entry(kind, extent, own.origin, ray(own, row, column))
+            )
+            if view.near < depth < buffers.pixels[row, column].depth:
+                pixel.depth, pixel.lit = depth, 1
+                direction = ray(view, row, column)
+                color = color_at(shape, pixel, direction, view, lighting, meshes, textures)
                 for channel in range(3):
                     change = 255 * min(color[channel], 1.0) - image[row, column, channel]
                     image[row, column, channel] += shape.opacity * change
 
 
 @inlined
-def _color_at(shape: Any, point: Vector, view: View, lit: int) -> Vector:
-    own_point = turned_back(shape.rotation, along(point, vector(shape.position), -1.0))
-    outward = turned(shape.rotation, normal(shape.kind, vector(shape.extent), own_point))
-    return lit_color(vector(shape.color), outward, view, lit, shape.kind != BOX)
-
-
-@inlined
-def _seen_from(shape: Any, view: View) -> View:
-    """The camera, in the shape's own frame."""
-    return View(
-        turned_back(shape.rotation, along(view.origin, vector(shape.position), -1.0)),
-        turned_back(shape.rotation, view.right),
-        turned_back(shape.rotation, view.down),
-        turned_back(shape.rotation, view.forward),
-        view.reach,
-    )
-
-
-@compiled
-def _rectangle(shape: Any, view: View, size: int, shadow: bool) -> tuple[_Range, _Range]:
-    """The rows and columns in which the shape may appear, or else its shadow."""
-    top, bottom, left, right, highest = math.inf, -math.inf, math.inf, -math.inf, -math.inf
-    x, y, z = vector(shape.extent)
-    for corner in range(16 if shadow else 8):
-        offset = (x if corner & 1 else -x, y if corner & 2 else -y, z if corner & 4 else -z)
-        point = along(vector(shape.position), turned(shape.rotation, offset), 1.0)
-        highest = max(highest, point[2])
-        if corner & 8:
-            point = along(point, TO_LIGHT, -max(point[2], 0.0) / TO_LIGHT[2])
-        point = along(point, view.origin, -1.0)
-        depth = dot(point, view.forward)
-        if depth > NEAR:
-            scale = size / (2 * view.reach * depth)
-            row, column = dot(point, view.down) * scale, dot(point, view.right) * scale
-            top, bottom = min(top, row), max(bottom, row)
-            left, right = min(left, column), max(right, column)
-        else:
-            top, bottom, left, right = -math.inf, math.inf, -math.inf, math.inf
-    if shadow and highest < _FLOOR:
-        return (0, 0), (0, 0)
-    return covered(top, bottom, size), covered(left, right, size)
+def _footprint(shapes: np.ndarray, view: View) -> float:
+    """The width of a pixel, at the mean distance of the meshes."""
+    total, count = 0.0, 0
+    for shape in shapes:
+        if shape.kind == MESH:
+            way = minus(vector(shape.position), view.origin)
+            total, count = total + math.sqrt(dot(way, way)), count + 1
+    return view.pitch[0] * total / max(count, 1)

@@ -3,8 +3,8 @@
 import math
 
 from envs.core.jit import inlined
-from envs.core.vectors import Vector, divided, dot, unit
-from envs.render.scene import BOX, CAPSULE, ELLIPSOID
+from envs.core.vectors import Vector, along, divided, dot, unit
+from envs.render.scene import BOX, CAPSULE, ELLIPSOID, PLANE
 
 MISS = math.inf
 Span = tuple[float, float]  # of the ray that lies inside; empty if the first is the larger
@@ -18,6 +18,11 @@ def entry(kind: int, extent: Vector, origin: Vector, direction: Vector) -> float
             _slab(origin[0], direction[0], extent[0]), _slab(origin[1], direction[1], extent[1])
         )
         return _start(_both(span, _slab(origin[2], direction[2], extent[2])))
+    if kind == PLANE:
+        depth = -origin[2] / direction[2]
+        x, y, _ = along(origin, direction, depth)
+        hits = origin[2] > 0 > direction[2] and abs(x) <= extent[0] and abs(y) <= extent[1]
+        return depth if hits else MISS
     if kind == ELLIPSOID:
         return _start(_ball(divided(origin, extent), divided(direction, extent), 1.0))
     radius = extent[0]
@@ -37,6 +42,8 @@ def entry(kind: int, extent: Vector, origin: Vector, direction: Vector) -> float
 @inlined
 def normal(kind: int, extent: Vector, point: Vector) -> Vector:
     x, y, z = point
+    if kind == PLANE:
+        return 0.0, 0.0, 1.0
     if kind == ELLIPSOID:
         return unit(divided(divided(point, extent), extent))
     if kind == CAPSULE:

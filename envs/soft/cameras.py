@@ -11,6 +11,12 @@ from envs.render.scene import Camera
 FIELD_OF_VIEW = 45.0  # degrees, from top to bottom
 Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 DEFAULT = "default_camera"
+_OTHERS = {
+    "top": (0, -math.pi / 2),
+    "front": (0, -math.pi / 6),
+    "side": (math.pi / 2, -math.pi / 6),
+}
+_FURTHEST = 2.5  # m
 
 
 class Viewpoint(NamedTuple):
@@ -36,12 +42,19 @@ class Viewpoint(NamedTuple):
         right = np.cross(level, (0, 1, 0))
         return np.array([right, np.cross(forward, right), forward])
 
-    def camera(self, aspect: float = 1) -> Camera:
-        """For a square image that takes in a view `aspect` times as wide as it is high."""
+    def camera(self) -> Camera:
         _, down, forward = self.axes() @ Z_UP.T
-        position, reach = Z_UP @ self.position, max(aspect, 1) * _reach()
-        angle = 2 * math.degrees(math.atan(reach))
-        return Camera(tuple(position), tuple(position + forward), angle, tuple(-down))
+        position = Z_UP @ self.position
+        return Camera(tuple(position), tuple(position + forward), FIELD_OF_VIEW, tuple(-down))
+
+    def others(self) -> dict[str, "Viewpoint"]:
+        """From above, the front and the right, of the point on the floor at which this one looks."""
+        middle = self.point_at(0, 0, 0)
+        distance, views = min(math.dist(middle, self.position), _FURTHEST), {}
+        for name, (yaw, pitch) in _OTHERS.items():
+            forward = Viewpoint(self.position, yaw, pitch).axes()[2]
+            views[name] = Viewpoint(tuple(middle - distance * forward), yaw, pitch)
+        return views
 
     def point_at(self, u: float, v: float, height: float, aspect: float = 1) -> np.ndarray:
         """Where a pixel's ray comes down to `height`. `u` runs right and `v` down, from -1 to 1."""

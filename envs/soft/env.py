@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -10,7 +10,6 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.core.continuous import (
-    MAX_IMAGE_SIZE,
     VIDEO_SAMPLES,
     VIDEO_SIZE,
     check_options,
@@ -18,8 +17,14 @@ from envs.core.continuous import (
     checked_state,
 )
 from envs.core.errors import UserError, check_choice, check_integer
+from envs.render.cameras import Mounts
+from envs.render.randomization import Randomization
+from envs.render.renderer import SmoothRenderer
+from envs.render.rig import PICTURE_MODES, CameraRig, bare_image, check_layers
+from envs.render.scene import Scene
+from envs.soft.cameras import Z_UP
 from envs.soft.kernel.layout import TICK
-from envs.soft.picture import Palette, Picture
+from envs.soft.picture import Drawing, Palette, scene_of
 from envs.soft.task import Rig, SoftTask
 from envs.soft.tasks import task_named
 
@@ -28,6 +33,7 @@ RESOLUTIONS = ("coarse", "full")
 SPLITS = {"train": range(7), "dev": range(7, 8), "trainval": range(8), "test": range(8, 10)}
 PICK_AND_PLACE_HORIZON = 20
 _TICKS_PER_FRAME = 4
+_RANDOMIZED = ("friction", "self_friction", "damping", "viscosity", "cohesion")
 
 
 class SoftEnv(gymnasium.Env[Any, np.ndarray]):
@@ -54,7 +60,11 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         name: str | type[SoftTask],
         *,
         obs_mode: str = "state",
-        image_size: int = 128,
+        image_size: int | Sequence[int] = 128,
+        depth: bool = False,
+        mask: bool = False,
+        cameras: Sequence[str | Mapping[str, Any]] | None = None,
+        randomize: Sequence[str] = (),
         action_mode: str | None = None,
         resolution: str = "coarse",
         split: str = "train",
@@ -65,8 +75,8 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
     ) -> None:
         self._kind = kind = task_named(name)
         mode = kind.modes[0] if action_mode is None else action_mode
-        check_choice("obs_mode", obs_mode, ("state", "points", "pixels"))
-        check_integer("image_size", image_size, 8, MAX_IMAGE_SIZE)
+        check_choice("obs_mode", obs_mode, ("state", "points", *PICTURE_MODES))
+        check_layers(obs_mode, depth, mask)
         check_choice("action_mode", mode, kind.modes)
         check_choice("resolution", resolution, RESOLUTIONS)
         check_choice("split", split, SPLITS)
@@ -78,14 +88,16 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         )
         self.horizon = usual if horizon is None else horizon
         check_integer("horizon", self.horizon, 1)
-        self._obs_mode, self._image_size, self._split = obs_mode, image_size, split
+        self._obs_mode, self._split = obs_mode, split
+        self._camera_options = cameras, image_size, depth, mask
+        self._randomization = Randomization(randomize)
         self._rig, self._coarse = Rig(mode, kind.repeat), resolution == "coarse"
         self._palette, self._show_pickers = Palette(colors), show_pickers
         self.render_mode = render_mode
         low, _ = kind.action_bounds(self._rig)
         self.action_space: spaces.Box = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
-        self.observation_space = space_of(self._observation())
+        self.observation_space = self._cameras.space_of(self._observation())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -130,7 +142,11 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation()
 
     def render(self) -> np.ndarray | None:
-        return self._image(self._video) if self.render_mode else None
+        return self._video_frame() if self.render_mode else None
+
+    def calibration(self) -> dict[str, dict[str, np.ndarray]]:
+        """Each camera's `intrinsics` and `camera_to_world`, in SoftGym's world, where y is up."""
+        return self._cameras.calibration()
 
     def render_motion(self) -> list[np.ndarray]:
         """The last step, at the video's rate."""
@@ -138,30 +154,38 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         now = world.get_state()
         for state in self._motion or [now]:
             world.set_state(state)
-            frames.append(self._image(self._video))
+            frames.append(self._video_frame())
         world.set_state(now)
         return frames
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if not isinstance(value, Picture)}
+        return {
+            key: value for key, value in vars(self).items() if key not in ("_cameras", "_video")
+        }
 
     @functools.cached_property
-    def _eye(self) -> Picture:
-        return Picture(self.task.camera, self._image_size, self._image_size, self._palette["floor"])
+    def _cameras(self) -> CameraRig:
+        own = self.task.camera
+        poses = {name: view.camera() for name, view in {"default": own, **own.others()}.items()}
+        named = {name: (lambda pose=pose: pose) for name, pose in poses.items()}
+        return CameraRig(Mounts(named, to_z_up=Z_UP), self._randomization, *self._camera_options)
 
     @functools.cached_property
-    def _video(self) -> Picture:
-        camera = self.task.video_camera or self.task.camera
-        return Picture(camera, VIDEO_SIZE, VIDEO_SIZE, self._palette["floor"], VIDEO_SAMPLES)
+    def _video(self) -> SmoothRenderer:
+        return SmoothRenderer(VIDEO_SIZE, VIDEO_SIZE, VIDEO_SAMPLES)
 
     def _begin(self, variation: int, prepared: bool = True) -> None:
         random = np.random.default_rng(variation)
         self.task: SoftTask = self._kind(self._kind.draw_config(random, self._coarse), self._rig)
+        self._randomization.draw(variation)
+        if is_varied := "dynamics" in self._randomization.aspects:
+            (factors,) = self._randomization.factors(len(_RANDOMIZED))
+            self.task.world.scale_material(**dict(zip(_RANDOMIZED, factors, strict=True)))
         if prepared:
             self.task.prepare(random)
         self.task.begin()
         self.variation, self._steps, self._motion = variation, 0, []
-        self._tag = zlib.crc32(
+        self._tag = is_varied + zlib.crc32(
             repr((self._kind.__name__, self._rig, self._coarse, variation)).encode()
         )
 
@@ -180,16 +204,17 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
             return self.task.state_vector()
         if self._obs_mode == "points":
             return self.task.point_cloud(self.task.most_particles(self._coarse))
+        goals = {}
         if goal := self.task.goal_drawing(self._palette):
-            return {"goal": self._eye.image(goal), "pixels": self._image(self._eye)}
-        return self._image(self._eye)
+            seen = self._cameras.observe(self._scene(goal))
+            goals = {f"goal{end}": seen[f"pixels{end}"] for end in self._cameras.suffixes.values()}
+        seen = self._cameras.observe(self._scene()) | goals
+        return bare_image(seen) if self._obs_mode == "image" or len(seen) == 1 else seen
 
-    def _image(self, picture: Picture) -> np.ndarray:
-        return picture.image(self.task.drawing(self._palette, self._show_pickers))
+    def _video_frame(self) -> np.ndarray:
+        viewpoint = self.task.video_camera or self.task.camera
+        return self._video.photograph(self._scene(), viewpoint.camera())
 
-
-def space_of(example: Any) -> gymnasium.Space:
-    if isinstance(example, dict):
-        return spaces.Dict({key: space_of(part) for key, part in example.items()})
-    low, high = (0, 255) if example.dtype == np.uint8 else (-np.inf, np.inf)
-    return spaces.Box(low, high, example.shape, example.dtype.type)
+    def _scene(self, drawing: Drawing | None = None) -> Scene:
+        drawing = drawing or self.task.drawing(self._palette, self._show_pickers)
+        return self._randomization.scene(scene_of(drawing, self._palette["floor"]))

@@ -1,5 +1,6 @@
 """A task's scene, for the CPU renderer."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,8 +9,19 @@ from PIL import ImageColor
 
 from envs.core.errors import UserError, check_choice
 from envs.core.vectors import Vector
-from envs.render.renderer import Renderer
-from envs.render.scene import BOX, CAPSULE, ELLIPSOID, SHAPE, Liquid, Sheet
+from envs.render.renderer import SmoothRenderer
+from envs.render.scene import (
+    BOX,
+    CAPSULE,
+    ELLIPSOID,
+    OBJECT,
+    ROBOT,
+    SHAPE,
+    Liquid,
+    Scene,
+    Sheet,
+    finish_plainly,
+)
 from envs.soft.cameras import Z_UP, Viewpoint
 
 COLORS: dict[str, Vector] = {
@@ -43,49 +55,62 @@ class Picture:
     def __init__(
         self, viewpoint: Viewpoint, width: int, height: int, floor: Vector | None, samples: int = 1
     ) -> None:
-        self._floor = boxes([(0, -1, 0)], (_FLOOR, 1, _FLOOR), floor) if floor else boxes([], 0, 0)
-        size = max(width, height)
-        self._renderer = Renderer(viewpoint.camera(width / height), size, samples, len(self._floor))
-        top, left = (size - height) // 2, (size - width) // 2
-        self._crop = slice(top, top + height), slice(left, left + width)
+        self._camera, self._floor = viewpoint.camera(), floor
+        self._renderer = SmoothRenderer(height, width, samples)
 
     def image(self, drawing: Drawing) -> np.ndarray:
-        shapes = np.concatenate([part.view(np.uint8) for part in (self._floor, *drawing[0])])
-        return np.ascontiguousarray(
-            self._renderer.image(shapes.view(SHAPE), drawing[1])[self._crop]
-        )
+        return self._renderer.photograph(scene_of(drawing, self._floor), self._camera)
 
     def depth(self) -> np.ndarray:
         """Of the last image, if it had one sample a pixel."""
-        return self._renderer.depth()[self._crop]
+        return self._renderer.depth()
+
+
+def scene_of(drawing: Drawing, floor: Vector | None) -> Scene:
+    parts = [_floor(floor), *drawing[0]]
+    shapes = np.concatenate([part.view(np.uint8) for part in parts]).view(SHAPE)
+    finish_plainly(shapes)
+    return Scene(shapes, len(parts[0]), soft=drawing[1])
+
+
+@functools.lru_cache(8)
+def _floor(color: Vector | None) -> np.ndarray:
+    return boxes([(0, -1, 0)], (_FLOOR, 1, _FLOOR), color) if color else boxes([], 0, 0)
 
 
 def upright(points: np.ndarray) -> np.ndarray:
     return points @ Z_UP.T
 
 
-def boxes(centers: Any, half_sides: Any, color: Any) -> np.ndarray:
+def boxes(centers: Any, half_sides: Any, color: Any, label: int = 0) -> np.ndarray:
     shapes = np.zeros(len(centers), SHAPE)
     shapes["position"], shapes["extent"] = upright(np.reshape(centers, (-1, 3))), half_sides
     shapes["rotation"], shapes["color"] = Z_UP.ravel(), color
-    shapes["kind"], shapes["opacity"] = BOX, 1
+    shapes["kind"], shapes["opacity"], shapes["label"] = BOX, 1, label
     return shapes
 
 
 def solids(records: np.ndarray, palette: Palette, show_pickers: bool) -> np.ndarray:
     records = records if show_pickers else records[records["radius"] == 0]
     is_ball = records["radius"] > 0
-    colors = np.where(is_ball[:, None], palette["picker"], palette["cup"])
-    shapes = boxes(records["position"], records["half_sides"] + records["radius"][:, None], colors)
+    shapes = _solid_kinds(palette["cup"], palette["picker"]).take(is_ball, 0).view(SHAPE).ravel()
+    shapes["position"] = upright(records["position"])
+    shapes["extent"] = records["half_sides"] + records["radius"][:, None]
     shapes["rotation"] = (Z_UP @ records["rotation"].reshape(-1, 3, 3)).reshape(-1, 9)
-    shapes["kind"] = np.where(is_ball, ELLIPSOID, BOX)
-    shapes["opacity"] = np.where(is_ball, 1, _GLASS)
     return shapes
+
+
+@functools.lru_cache(8)
+def _solid_kinds(cup: Vector, picker: Vector) -> np.ndarray:
+    """The bytes of a cup's wall, and of a picker."""
+    shapes = boxes(np.zeros((2, 3)), 0, [cup, picker], ROBOT)
+    shapes["kind"], shapes["opacity"] = (BOX, ELLIPSOID), (_GLASS, 1)
+    return shapes.view(np.uint8).reshape(2, -1)
 
 
 def tube(points: np.ndarray, radius: float, color: Vector) -> np.ndarray:
     """A capsule from each point to the next."""
-    shapes = boxes((points[1:] + points[:-1]) / 2, radius, color)
+    shapes = boxes((points[1:] + points[:-1]) / 2, radius, color, OBJECT)
     links = upright(np.diff(points, axis=0))
     lengths = np.linalg.norm(links, axis=1, keepdims=True)
     links /= np.maximum(lengths, 1e-9)

@@ -74,6 +74,11 @@ class World:
         self.solids = np.concatenate([self.solids, solid], dtype=SOLID)
         return len(self.solids) - 1
 
+    def scale_material(self, **factors: float) -> None:
+        """By the fields of `MATERIAL`."""
+        for name, factor in factors.items():
+            self._material[name] *= factor
+
     def no_moves(self, ticks: int) -> np.ndarray:
         """For `advance`: a translation and a rotation vector, for each tick and solid."""
         return np.zeros((ticks, len(self.solids), 6))

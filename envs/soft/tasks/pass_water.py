@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from envs.render import scene
 from envs.soft import picture
 from envs.soft.cameras import Viewpoint
 from envs.soft.pickers import Bounds
@@ -45,4 +46,4 @@ class PassWater(WaterTask):
         return np.array([cup.pose[0], *sizes, points[:, 1].max(), inside, 1 - inside])
 
     def marks(self, palette: picture.Palette) -> list[np.ndarray]:
-        return [picture.boxes([(GOAL, 0, 0)], (0.01, 0.001, 0.3), palette["goal"])]
+        return [picture.boxes([(GOAL, 0, 0)], (0.01, 0.001, 0.3), palette["goal"], scene.GOAL)]

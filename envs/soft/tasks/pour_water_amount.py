@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from envs.core.errors import check_number
+from envs.render import scene
 from envs.soft import picture
 from envs.soft.task import Config, Rig
 from envs.soft.tasks.pour_water import PourWater
@@ -43,4 +44,8 @@ class PourWaterAmount(PourWater):
         across, deep = cup.length / 2 + cup.border, cup.width / 2 + cup.border
         centers = [(x + across, 0), (x - across, 0), (x, deep), (x, -deep)]
         sides = [(thin, 2 * thin, deep)] * 2 + [(across, 2 * thin, thin)] * 2
-        return [picture.boxes([(x, self.line, z) for x, z in centers], sides, palette["goal"])]
+        return [
+            picture.boxes(
+                [(x, self.line, z) for x, z in centers], sides, palette["goal"], scene.GOAL
+            )
+        ]

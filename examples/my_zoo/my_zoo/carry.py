@@ -12,6 +12,7 @@ DISC = """<body name="goal" mocap="true">
 class Carry(TabletopEnv):
     """Hold the cube 5 cm above the green disc."""
 
+    revision = 1  # as the -v1 envs
     bodies = TabletopEnv.bodies + DISC
 
     def place(self, random: np.random.Generator) -> None:

@@ -12,8 +12,9 @@ from gymnasium import spaces
 import pyflex
 from envs.core.continuous import finite_action
 from envs.core.errors import UserError, check_choice, check_integer, unknown
+from envs.render.rig import space_of
 from envs.soft.cameras import DEFAULT
-from envs.soft.env import RESOLUTIONS, space_of
+from envs.soft.env import RESOLUTIONS
 from envs.soft.picture import Palette
 from envs.soft.task import Config, Rig, SoftTask
 from pyflex._scene import Scene, check_image_size

@@ -1,0 +1,149 @@
+"""Pixels for any MuJoCo env, without GL."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import mujoco
+import numpy as np
+from gymnasium import spaces
+
+from envs.core.errors import UserError, check_choice
+from envs.manipulation.cameras import free_camera, model_cameras
+from envs.manipulation.dynamics import Dynamics
+from envs.manipulation.shapes import every_part
+from envs.manipulation.vision import Vision
+from envs.render.randomization import Randomization
+from envs.render.rig import PICTURE_MODES, bare_image, check_layers
+
+
+class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Replaces an env's observations by pictures, and draws its `rgb_array` frames too.
+
+    Args:
+        env: Its `unwrapped.model` and `unwrapped.data` must be MuJoCo's, as in Gymnasium's own.
+        camera: A name or a pose, or a list of them, as in `docs/cameras.md`. The default is the
+            model's `track`, or else `free`, which takes in the whole model.
+        image_size: A number of pixels, or a height and a width.
+        obs_mode: `pixels` gives a `Dict`, and `image` gives the bare image.
+        depth: Adds `depth`, in metres along the camera's axis.
+        mask: Adds `mask`, which is 1 more than the id of the geom at each pixel, and 0 for none.
+            Sites are numbered on after the geoms.
+        state: Adds the env's own observation as `state`. The entries of a `Dict` keep their keys.
+        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to draw at each reset.
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        camera: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None = None,
+        image_size: int | Sequence[int] = 84,
+        *,
+        obs_mode: str = "pixels",
+        depth: bool = False,
+        mask: bool = False,
+        state: bool = False,
+        randomize: Sequence[str] = (),
+    ) -> None:
+        keywords: dict[str, Any] = {
+            "camera": camera,
+            "image_size": image_size,
+            "obs_mode": obs_mode,
+        }
+        keywords |= {"depth": depth, "mask": mask, "state": state, "randomize": randomize}
+        gymnasium.utils.RecordConstructorArgs.__init__(self, **keywords)
+        gymnasium.ObservationWrapper.__init__(self, env)
+        check_choice("obs_mode", obs_mode, PICTURE_MODES)
+        check_choice("value of state", state, (True, False))
+        check_layers(obs_mode, depth, mask)
+        if state and obs_mode != "pixels":
+            raise UserError("The state comes beside the image, in a Dict. Use obs_mode=pixels.")
+        self._options: dict[str, Any] = {
+            "cameras": camera,
+            "image_size": image_size,
+            "depth": depth,
+            "mask": mask,
+        }
+        self._is_bare, self._keeps_state = obs_mode == "image", state
+        self._randomization, self._random = Randomization(randomize), np.random.default_rng()
+        self._attach()
+        mujoco.mj_forward(self._model, first := mujoco.MjData(self._model))
+        self.observation_space = self._space(self._vision_of(first))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        self._randomization.draw_beside(self._random)
+        self._dynamics.randomize(self._randomization)
+        return super().reset(seed=seed, options=options)
+
+    def observation(self, observation: Any) -> Any:
+        seen = self._current_vision().observe()
+        if self._is_bare:
+            return bare_image(seen)
+        if not self._keeps_state:
+            return seen
+        return seen | dict(
+            observation if isinstance(observation, Mapping) else {"state": observation}
+        )
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array":
+            return super().render()
+        vision = self._current_vision()
+        return vision.video_frame(next(iter(vision.rig.cameras.values())))
+
+    def calibration(self) -> dict[str, dict[str, np.ndarray]]:
+        """Each camera's `intrinsics` and `camera_to_world`, as they are now."""
+        return self._current_vision().calibration()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(("_model", "_data", "_vision", "_dynamics"))
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._attach()
+
+    def _current_vision(self) -> Vision:
+        core: Any = self.env.unwrapped
+        if core.model is not self._model or core.data is not self._data:  # some reload theirs
+            self._attach()
+        return self._vision
+
+    def _attach(self) -> None:
+        core: Any = self.env.unwrapped
+        self._model: Any = getattr(core, "model", None)
+        self._data: Any = getattr(core, "data", None)
+        if not isinstance(self._model, mujoco.MjModel) or not isinstance(self._data, mujoco.MjData):
+            raise UserError(
+                f"Pixels needs an env with MuJoCo's `model` and `data`, and {core} has none. "
+                "For Gymnasium's MuJoCo envs, use -v4 or later."
+            )
+        self._vision, self._dynamics = self._vision_of(self._data), Dynamics(self._model)
+
+    def _vision_of(self, data: Any) -> Vision:
+        model, free = self._model, free_camera(self._model)
+        own, count = model_cameras(model, data), model.ngeom + model.nsite
+        named = {"track": own["track"]} if "track" in own else {}
+        named |= {"free": lambda: free} | own
+        return Vision(
+            model,
+            data,
+            lambda: every_part(model, range(1, count + 1)),
+            named,
+            self._randomization,
+            highest_id=count,
+            **self._options,
+        )
+
+    def _space(self, vision: Vision) -> spaces.Space:
+        seen, own = vision.observe(), self.env.observation_space
+        space: Any = vision.rig.space_of(bare_image(seen) if self._is_bare else seen)
+        if not self._keeps_state:
+            return space
+        kept = own.spaces if isinstance(own, spaces.Dict) else {"state": own}
+        if clashes := sorted(seen.keys() & kept.keys()):
+            raise UserError(f"The env's observation has {clashes[0]} too. Leave out state=True.")
+        return spaces.Dict(space.spaces | kept)

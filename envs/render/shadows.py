@@ -1,0 +1,175 @@
+"""Marks the pixels that the first lamp does not reach.
+
+A primitive's shadow is exact: rays are cast at it. Meshes share a depth map, seen from the lamp.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from envs.core.jit import compiled, inlined
+from envs.core.vectors import Vector, along, cross, dot, minus, scaled, turned_back, unit, vector
+from envs.render.meshes import cast_mesh
+from envs.render.optics import (
+    EMPTY,
+    NOTHING,
+    Range,
+    Rectangle,
+    View,
+    around,
+    clear,
+    covered,
+    half_width,
+    is_empty,
+    overlap,
+    ray,
+    rectangle,
+    seen_from,
+    whole,
+)
+from envs.render.primitives import MISS, entry
+from envs.render.scene import MESH, Lighting, Meshes
+from envs.render.triangles import BACK
+
+_CLEARANCE = 1e-6  # over the floor, so that a table's top casts nothing
+_FAR_OFF = 1e4  # m. The map's camera stands so far away that its rays are parallel.
+_TOLERANCE = 1.0  # cells by which a simplified mesh may stray
+_BIAS = 1.0  # cells of the map, so that a thin wall does not shade itself
+
+
+@compiled
+def draw_map(
+    shapes: np.ndarray, cell: float, lighting: Lighting, meshes: Meshes, depths: np.ndarray
+) -> None:
+    """Of the meshes' far sides, which no lit surface is near."""
+    view = _map_view(shapes, cell, lighting, len(depths))
+    clear(depths, whole(view))
+    for shape in shapes:
+        if shape.kind == MESH and shape.casts_shadow:
+            cast_mesh(shape, 0, seen_from(shape, view), BACK, _TOLERANCE, meshes, depths)
+
+
+@compiled
+def cast_shadows(
+    shapes: np.ndarray,
+    first: int,
+    cell: float,
+    depths: np.ndarray,
+    area: Rectangle,
+    view: View,
+    lighting: Lighting,
+    pixels: np.ndarray,
+) -> Rectangle:
+    """Within `area`, and returns where they may have fallen. `shapes` are numbered from `first`."""
+    by_primitives = by_meshes = EMPTY
+    for index, shape in enumerate(shapes):
+        reach = overlap(area, _reach(shape, view, lighting))
+        if shape.kind == MESH:
+            by_meshes = around(by_meshes, reach)
+        elif not is_empty(reach):
+            by_primitives = around(by_primitives, reach)
+            _cast_exactly(shape, first + index, reach, view, vector(lighting.lamps[0].back), pixels)
+    if not is_empty(by_meshes):
+        _look_up(_map_view(shapes, cell, lighting, len(depths)), depths, by_meshes, view, pixels)
+    return around(by_primitives, by_meshes)
+
+
+@inlined
+def _reach(shape: Any, view: View, lighting: Lighting) -> Rectangle:
+    """The pixels that its shadow passes through, on its way to the floor."""
+    rotation, back = shape.rotation, vector(lighting.lamps[0].back)
+    upright = rotation[6], rotation[7], rotation[8]
+    height = shape.position[2] + half_width(vector(shape.extent), upright) - lighting.floor
+    if not shape.casts_shadow or (height < _CLEARANCE and back[2] > 0):
+        return EMPTY
+    return rectangle(shape, view, scaled(back, -height / back[2] if back[2] > 0 else -_FAR_OFF))
+
+
+@compiled
+def _cast_exactly(
+    shape: Any, index: int, area: Rectangle, view: View, back: Vector, pixels: np.ndarray
+) -> None:
+    own, kind, extent = seen_from(shape, view), shape.kind, vector(shape.extent)
+    light, bound = turned_back(shape.rotation, back), dot(extent, extent)
+    for row in range(*area[0]):
+        start, end = _band(own, row, area[1], light, extent)
+        for column in range(start, end):
+            pixel = pixels[row, column]
+            if pixel.lit and pixel.shape != NOTHING and pixel.shape != index:
+                point = along(own.origin, ray(own, row, column), pixel.depth)
+                near = dot(point, point) - dot(point, light) ** 2 < bound
+                if near and entry(kind, extent, point, light) < MISS:
+                    pixel.lit = 0
+
+
+@inlined
+def _band(own: View, row: int, columns: Range, light: Vector, extent: Vector) -> Range:
+    """Those columns whose ray, when swept along the light, can meet the bounding box."""
+    first = cross(ray(own, row, columns[0]), light)  # the normal of that swept plane
+    last = cross(ray(own, row, columns[1]), light)
+    slack = max(half_width(extent, first), half_width(extent, last))
+    start, end = dot(own.origin, first), dot(own.origin, last)
+    if abs(end - start) <= slack:
+        return columns
+    per_change = (columns[1] - columns[0]) / (end - start)
+    middle, half = columns[0] - start * per_change, slack * abs(per_change)
+    low, high = covered(middle - half, middle + half, columns[1])
+    return max(low, columns[0]), high
+
+
+@compiled
+def _look_up(
+    lamp: View, depths: np.ndarray, area: Rectangle, view: View, pixels: np.ndarray
+) -> None:
+    cell = lamp.pitch[0] * _FAR_OFF
+    corner = -lamp.first[0] / lamp.pitch[0] + 0.5, -lamp.first[1] / lamp.pitch[1] + 0.5, 0.0
+    own = View(  # the camera, in rows and columns of the map and in depth
+        along(_on_map(minus(view.origin, lamp.origin), lamp, cell), corner, 1.0),
+        _on_map(view.right, lamp, cell),
+        _on_map(view.down, lamp, cell),
+        _on_map(view.forward, lamp, cell),
+        *view[4:],
+    )
+    for row in range(*area[0]):
+        for column in range(*area[1]):
+            pixel = pixels[row, column]
+            down, right, depth = along(own.origin, ray(own, row, column), pixel.depth)
+            inside = 0 <= down < lamp.height and 0 <= right < lamp.width
+            if inside and depths[int(down), int(right)].depth < depth - _BIAS * cell:
+                pixel.lit = 0
+
+
+@inlined
+def _on_map(way: Vector, lamp: View, cell: float) -> Vector:
+    return dot(way, lamp.down) / cell, dot(way, lamp.right) / cell, dot(way, lamp.forward)
+
+
+@compiled
+def _map_view(shapes: np.ndarray, cell: float, lighting: Lighting, most: int) -> View:
+    """It takes in every mesh, with cells that are larger than `cell` only if there is no room."""
+    forward = scaled(vector(lighting.lamps[0].back), -1.0)
+    right = unit(cross(forward, (0.0, 1.0, 0.0) if abs(forward[1]) < 0.9 else (1.0, 0.0, 0.0)))
+    down = cross(forward, right)
+    top, bottom, left, rightmost, depth = math.inf, -math.inf, math.inf, -math.inf, 0.0
+    for shape in shapes:
+        if shape.kind == MESH and shape.casts_shadow:
+            top, bottom = _widened(top, bottom, shape, down)
+            left, rightmost = _widened(left, rightmost, shape, right)
+            depth = dot(vector(shape.position), forward)
+    span = max(bottom - top, rightmost - left)
+    if not 0 < span < math.inf:
+        return View(forward, right, down, forward, (0.0, 0.0), (1.0, 1.0), 1.0, 0, 0)
+    cell = max(cell, span / (most - 1))
+    origin = along(along(scaled(forward, depth - _FAR_OFF), down, top), right, left)
+    height, width = int((bottom - top) / cell) + 1, int((rightmost - left) / cell) + 1
+    pitch = cell / _FAR_OFF
+    first = pitch / 2, pitch / 2
+    return View(origin, right, down, forward, first, (pitch, pitch), 1.0, height, width)
+
+
+@inlined
+def _widened(low: float, high: float, shape: Any, axis: Vector) -> tuple[float, float]:
+    middle = dot(vector(shape.position), axis)
+    half = half_width(vector(shape.extent), turned_back(shape.rotation, axis))
+    return min(low, middle - half), max(high, middle + half)
