@@ -27,9 +27,7 @@ for _family, _module, _time_limits in (
     for _name, _steps in _time_limits.items():
         _entry_point = f"envs.manipulation.{_module}:{_name}"
         gymnasium.register(f"{_family}/{_name}-v0", _entry_point, max_episode_steps=_steps)
-        gymnasium.register(
-            f"{_family}/{_name}-v1", _entry_point, max_episode_steps=_steps, kwargs={"revision": 1}
-        )
+        gymnasium.register(f"{_family}/{_name}-v1", f"{_entry_point}V1", max_episode_steps=_steps)
 
 for _name in (
     *("PassWater", "PourWater", "PourWaterAmount", "RopeFlatten", "RopeConfiguration"),

@@ -11,7 +11,7 @@ import runners
 STEPS, EPISODES = (110, 1) if "--small" in sys.argv else (20_000, 50)
 POLICIES = {
     "phyre/BallWithin-v0": "MultiInputPolicy",
-    "manip/Pick-v0": "MlpPolicy",
+    "manip/Pick-v1": "MlpPolicy",
     "soft/RopeFlatten-v0": "MlpPolicy",
 }
 

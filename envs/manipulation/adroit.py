@@ -276,3 +276,19 @@ class Relocate(AdroitEnv):
 
     def _from_target(self) -> float:
         return math.dist(self.data.body("Object").xpos, self.data.site("target").xpos)
+
+
+class DoorV1(Door):
+    revision = 1
+
+
+class HammerV1(Hammer):
+    revision = 1
+
+
+class PenV1(Pen):
+    revision = 1
+
+
+class RelocateV1(Relocate):
+    revision = 1

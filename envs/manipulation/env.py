@@ -38,7 +38,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     camera: ClassVar[Camera]  # `default`
     other_cameras: ClassVar[Mapping[str, Camera]] = {}
     wrist_camera: ClassVar[tuple[str, Camera] | None] = None  # a body, and a pose in its frame
-    revision = 0  # the N of the `-vN` that it behaves as
+    revision: ClassVar[int] = 0  # the N of the `-vN` that it behaves as
     substeps: ClassVar[int]
     reset_options: ClassVar[tuple[str, ...]] = ()
     tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
@@ -56,7 +56,6 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         cameras: Sequence[str | Mapping[str, Any]] | None = None,
         randomize: Sequence[str] = (),
         renderer: str = "cpu",
-        revision: int | None = None,
         render_mode: str | None = None,
     ) -> None:
         check_choice("obs_mode", obs_mode, ("state", *PICTURE_MODES))
@@ -65,9 +64,6 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         check_choice("renderer", renderer, ("cpu", "gl"))
         if render_mode is not None:
             check_choice("render_mode", render_mode, self.metadata["render_modes"])
-        if revision is not None:
-            check_choice("revision", revision, (0, 1))
-            self.revision = revision
         self._obs_mode, self._image_size, self._reward = obs_mode, image_size, reward
         self._depth, self._mask, self._renderer = depth, mask, renderer
         self._cameras, self._randomization = cameras, Randomization(randomize)
@@ -236,4 +232,4 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return of_model + [getattr(self.data, name) for name in _DATA_FIELDS]
 
     def _tag(self) -> int:
-        return zlib.crc32(type(self).__name__.encode()) + self.revision
+        return zlib.crc32(type(self).__name__.encode())

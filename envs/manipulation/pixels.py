@@ -18,7 +18,7 @@ from envs.render.rig import PICTURE_MODES, bare_image, check_layers
 
 
 class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    """Replaces an env's observations by pictures, and draws its `rgb_array` frames too.
+    """Replaces an env's observations by pictures, and takes over drawing its `rgb_array` frames.
 
     Args:
         env: Its `unwrapped.model` and `unwrapped.data` must be MuJoCo's, as in Gymnasium's own.
@@ -89,12 +89,6 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
             observation if isinstance(observation, Mapping) else {"state": observation}
         )
 
-    def render(self) -> Any:
-        if self.render_mode != "rgb_array":
-            return super().render()
-        vision = self._current_vision()
-        return vision.video_frame(next(iter(vision.rig.cameras.values())))
-
     def calibration(self) -> dict[str, dict[str, np.ndarray]]:
         """Each camera's `intrinsics` and `camera_to_world`, as they are now."""
         return self._current_vision().calibration()
@@ -105,6 +99,10 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         self._attach()
+
+    def _video_frame(self) -> np.ndarray:
+        vision = self._current_vision()
+        return vision.video_frame(next(iter(vision.rig.cameras.values())))
 
     def _current_vision(self) -> Vision:
         core: Any = self.env.unwrapped
@@ -122,6 +120,8 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
                 "For Gymnasium's MuJoCo envs, use -v4 or later."
             )
         self._vision, self._dynamics = self._vision_of(self._data), Dynamics(self._model)
+        if core.render_mode == "rgb_array":  # so that a recorder beneath this wrapper needs no GL
+            core.render = self._video_frame
 
     def _vision_of(self, data: Any) -> Vision:
         model, free = self._model, free_camera(self._model)

@@ -323,3 +323,15 @@ class Bowl(TabletopEnv):
         if self.from_goal() < self.radius / 2:  # where letting go must cost nothing
             return 2 - 10 * (self.from_goal() + self.height / 2)
         return self.grasp_progress() + 20 * min(self.height, 0.05) - 10 * self.from_goal()
+
+
+class PickV1(Pick):
+    revision = 1
+
+
+class PushV1(Push):
+    revision = 1
+
+
+class BowlV1(Bowl):
+    revision = 1

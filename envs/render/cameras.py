@@ -42,7 +42,8 @@ def image_shape(image_size: Any) -> tuple[int, int]:
 def chosen_cameras(cameras: Any, mounts: Mounts, size: tuple[int, int]) -> dict[str, Locator]:
     if cameras is None:
         cameras = next(iter(mounts.named))
-    entries = [cameras] if isinstance(cameras, str | Mapping) else cameras
+    entries = cameras.split(",") if isinstance(cameras, str) else cameras
+    entries = [entries] if isinstance(entries, Mapping) else entries
     if not isinstance(entries, list | tuple) or not 0 < len(entries) <= MAX_CAMERAS:
         raise UserError(
             f"Give cameras as a list of 1 to {MAX_CAMERAS} names or poses, not {cameras!r}."
@@ -56,7 +57,10 @@ def chosen_cameras(cameras: Any, mounts: Mounts, size: tuple[int, int]) -> dict[
             check_choice("key of a camera", key, ("name", *_PLACING, *_LENS))
         name = pose.get("name", str(index))
         if not isinstance(name, str) or not re.fullmatch(r"[\w /.-]+", name):
-            raise UserError(f"Name a camera with letters, digits and underscores, not {name!r}.")
+            raise UserError(
+                f"{name!r} is no camera's name, which has letters, digits and underscores. On the "
+                "command line, join names by commas alone, as in cameras=default,top."
+            )
         name = re.sub(r"[ /.]", "_", name)  # it becomes a key of HDF5 files and of torch modules
         if name in chosen:
             raise UserError(f"Two cameras are named {name!r}. Give each its own name.")

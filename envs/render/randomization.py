@@ -20,7 +20,9 @@ class Randomization:
     """Each aspect has its own stream of numbers, so that adding one changes no other."""
 
     def __init__(self, aspects: Any) -> None:
-        aspects = [aspects] if isinstance(aspects, str) else () if aspects is None else aspects
+        aspects = (
+            aspects.split(",") if isinstance(aspects, str) else () if aspects is None else aspects
+        )
         if not isinstance(aspects, list | tuple | set):
             raise UserError(f'Give randomize as a list, such as ["colors"], not {aspects!r}.')
         for aspect in aspects:

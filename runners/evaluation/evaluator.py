@@ -114,7 +114,8 @@ def _check(request: EvalRequest, plans: Sequence[Plan]) -> dict[str, bool | None
             "--retry-errors."
         )
     if request.videos or request.failure_videos:
-        with plans[0].env.make(filmed=True) as env:
+        env = plans[0].env.make(filmed=True)
+        with plans[0].env.wrap(env):  # a wrapper may take over the drawing
             env.reset(seed=0)
             render(env)
     return {**marks, "seen_in_training": seen}

@@ -137,6 +137,27 @@ def test_a_learner_trains_and_acts_as_it_does_on_channel_last_images(name, layou
     assert actions[0] == pytest.approx(actions[1], abs=1e-6)
 
 
+@pytest.mark.parametrize("name", ["bc", "drq", "sac", "ppo"])
+@pytest.mark.parametrize("obs_mode", ["pixels", "image"])
+def test_a_learner_looks_through_each_of_several_cameras(name, obs_mode):
+    keywords = {"obs_mode": obs_mode, "cameras": ["default", "wrist"], "image_size": [36, 48]}
+    env = gymnasium.make("manip/Pick-v1", **keywords)
+    agent = find_agent(name)(env.observation_space, env.action_space, **SETTINGS.get(name, {}))
+    if name != "bc":
+        agent.fit(TrainingData(lambda: env, 0, 4), lambda *_: None)
+    actions, seen = set(), env.reset(seed=0)[0]
+    views = (
+        np.split(seen, 2, 2)
+        if obs_mode == "image"
+        else map(seen.get, ("pixels_default", "pixels_wrist"))
+    )
+    for view in (np.empty((0, 0)), *views):
+        view[:, :20] = 0
+        agent.reset(seed=0, info={})
+        actions.add(agent.act(seen).tobytes())
+    assert len(actions) == 3
+
+
 def test_bc_clones_from_stacked_frames_as_from_channel_last_images():
     returns = []
     for layout in ("HWC", "FCHW"):

@@ -60,7 +60,8 @@ def test_a_second_object_is_in_the_state_and_the_mask(revision):
             super().place(random)
             self.pose_of("other")[:3] = 0.1, 0.05, 0.3
 
-    env = Two(obs_mode="pixels", mask=True, revision=revision)
+    Two.revision = revision
+    env = Two(obs_mode="pixels", mask=True)
     env.reset(seed=0)
     env.step(STILL)  # the other falls, and the cube lies still
     state = env.true_state()
@@ -91,7 +92,8 @@ def test_a_mesh_from_beside_the_tasks_file_rests_on_the_table(revision, tmp_path
     )
     monkeypatch.syspath_prepend(folder)
     task = importlib.import_module(f"wedge_task{revision}").Wedge
-    env = task(obs_mode="pixels", mask=True, revision=revision)
+    task.revision = revision
+    env = task(obs_mode="pixels", mask=True)
     env.reset(seed=0)
     assert env.object[2] == pytest.approx(0.01, abs=1e-6)
     seen = [env.step(STILL)[0] for _ in range(5)][-1]

@@ -6,6 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
+import runners
 from envs import UserError
 from envs.manipulation import Pixels
 
@@ -58,3 +59,9 @@ def test_the_default_camera_follows_the_robot_and_reads_the_model():
 def test_bad_input_is_refused(env_id, keywords, message):
     with pytest.raises(UserError, match=message):
         Pixels(gymnasium.make(env_id), **keywords)
+
+
+def test_an_evaluation_films_a_wrapped_env_without_gl(tmp_path):
+    out = tmp_path / "run"
+    runners.evaluate("Hopper-v5", "random", wrappers=[Pixels], episodes=1, videos=1, out=out)
+    assert len(list(out.glob("videos/*.mp4"))) == 1

@@ -50,7 +50,7 @@ def test_a_wider_image_has_the_square_one_in_its_middle(env_id):
 @pytest.mark.parametrize("env_id", ["manip/Pick-v1", "soft/RopeFlatten-v0"])
 def test_a_bare_image_joins_the_cameras_by_channel_in_their_order(env_id):
     cameras = ["top", "default"]
-    env, seen = make(env_id, obs_mode="image", cameras=cameras), make(env_id, cameras=cameras)
+    env, seen = make(env_id, obs_mode="image", cameras="top,default"), make(env_id, cameras=cameras)
     assert env.observation_space == gymnasium.spaces.Box(0, 255, (32, 32, 6), np.uint8)
     parts = seen.reset(seed=0)[0]
     assert np.array_equal(env.reset(seed=0)[0], np.dstack([parts[f"pixels_{c}"] for c in cameras]))
