@@ -34,3 +34,20 @@ for _name in (
     *("ClothFlatten", "ClothFold", "ClothFoldCrumpled", "ClothFoldDrop", "ClothDrop"),
 ):
     gymnasium.register(f"soft/{_name}-v0", "envs.soft.env:SoftEnv", kwargs={"name": _name})
+
+_METAWORLD = """
+    Assembly Basketball BinPicking BoxClose ButtonPress ButtonPressTopdown ButtonPressTopdownWall
+    ButtonPressWall CoffeeButton CoffeePull CoffeePush DialTurn Disassemble DoorClose DoorLock
+    DoorOpen DoorUnlock DrawerClose DrawerOpen FaucetClose FaucetOpen Hammer HandInsert HandlePress
+    HandlePressSide HandlePull HandlePullSide LeverPull PegInsertSide PegUnplugSide PickOutOfHole
+    PickPlace PickPlaceWall PlateSlide PlateSlideBack PlateSlideBackSide PlateSlideSide Push
+    PushBack PushWall Reach ReachWall ShelfPlace Soccer StickPull StickPush Sweep SweepInto
+    WindowClose WindowOpen
+"""
+for _name in _METAWORLD.split():
+    gymnasium.register(
+        f"metaworld/{_name}-v0",
+        "envs.manipulation.metaworld:MetaWorldEnv",
+        max_episode_steps=500,
+        kwargs={"name": _name},
+    )

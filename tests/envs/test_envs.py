@@ -28,6 +28,7 @@ CRUMPLED = ("soft/ClothFlatten-v0", "soft/ClothFoldCrumpled-v0")  # slow to rese
 MODES = [
     pytest.param(name, mode, marks=pytest.mark.slow if name in CRUMPLED else ())
     for name in IDS
+    if not name.startswith("metaworld/")  # they need an extra, and have tests of their own
     for mode in FAMILY_MODES.get(name.split("/")[0], ("state", "pixels"))
 ]
 ACCEPTED_WARNINGS = {
@@ -38,7 +39,7 @@ ACCEPTED_WARNINGS = {
 
 
 def test_all_ids_are_registered():
-    assert len(IDS) == 22
+    assert len(IDS) == 72
 
 
 @pytest.mark.parametrize(("env_id", "mode"), MODES)
