@@ -12,7 +12,7 @@ from agents.base import Agent
 from envs.core.errors import UserError, unknown
 from envs.core.keywords import check_names, check_types, defaults_of, load_class, parameters_of
 
-_ANY, _PHYRE, _CONTROL = "*", "phyre/*", "manip/* adroit/* soft/*"
+_ANY, _PHYRE, _CONTROL = "*", "phyre/*", "manip/* adroit/* metaworld/* soft/*"
 
 
 class Entry(NamedTuple):
@@ -49,7 +49,7 @@ AGENTS = {
     "oracle": Entry("puzzle.oracle:Oracle", _PHYRE, "Searches with the simulator (privileged)"),
     "scripted": Entry(
         "control.experts.scripted:Scripted",
-        "manip/* soft/* adroit/Door-*",
+        "manip/* metaworld/* soft/* adroit/Door-*",
         "Plays an expert script (privileged)",
     ),
     "cem": Entry(

@@ -108,7 +108,10 @@ def listed(what, monkeypatch, capsys):
 
 def test_list_has_every_env_agent_and_shipped_checkpoint(monkeypatch, capsys):
     suited = {env: agents for env, *agents in listed("envs", monkeypatch, capsys)}
-    assert len(suited) == 22
+    assert len(suited) == 72
+    assert {"scripted", "bc", "residual", "cem"} <= set(
+        suited["metaworld/ButtonPressTopdownWall-v0"]
+    )
     assert "kde" in suited["phyre/Tools-v0"]
     assert "kde" not in suited["manip/Pick-v0"]
     assert [row[0] for row in listed("agents", monkeypatch, capsys)] == list(registry.AGENTS)
@@ -127,7 +130,8 @@ def test_an_agent_acts_in_each_env_that_it_is_listed_for(name):
     ours = [
         e for e, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("envs.")
     ]
-    for env_id in (e for e in ours if entry.suits(e)):
+    # Meta-World is an extra, and has tests of its own.
+    for env_id in (e for e in ours if entry.suits(e) and not e.startswith("metaworld/")):
         with EnvRecipe.named(env_id).suited_to(kind).make() as env:
             small = {"candidates": 2, "iterations": 1, "threads": 1} if name == "cem" else {}
             agent = registry.make_agent(kind, env, small)

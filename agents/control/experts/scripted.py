@@ -19,6 +19,7 @@ _EXPERTS = {
     "Push": "tabletop:push",
     "Bowl": "tabletop:bowl",
     "Door": "door:open_door",
+    "MetaWorldEnv": "metaworld:play",
     "PassWater": "water:carry",
     "PourWater": "water:pour",
     "PourWaterAmount": "water:pour_amount",
@@ -33,7 +34,7 @@ _EXPERTS = {
 
 
 class Scripted(Agent):
-    """Privileged. It plays our own script for the env, or else a DAPG policy from a file."""
+    """Privileged. It plays the script for the env, or else a DAPG policy from a file."""
 
     privileged = True
     _policy: DapgPolicy | None = None
@@ -68,9 +69,9 @@ def _expert_for(env: Any) -> tuple[Callable[[Any], Any], Any]:
     ours = [kind.__name__ for kind in type(scene).__mro__ if kind.__module__.startswith("envs.")]
     if not (name := next((name for name in ours if name in _EXPERTS), None)):
         raise UserError(
-            "There are scripts for the manip/ and soft/ envs, and adroit/Door-v0. For the rest of "
-            "Adroit, give a DAPG policy file as --checkpoint. For a task of your own, write a "
-            "privileged agent, as in docs/extending.md."
+            "There are scripts for the manip/, metaworld/ and soft/ envs, and adroit/Door-v0. For "
+            "the rest of Adroit, give a DAPG policy file as --checkpoint. For a task of your own, "
+            "write a privileged agent, as in docs/extending.md."
         )
     if hasattr(scene, "pickers") and scene.rig.mode != "picker":
         raise UserError("The scripts steer pickers by their speed. Use action_mode=picker, or cem.")
