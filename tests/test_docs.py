@@ -1,6 +1,6 @@
 """The examples in the README and the manual run as written."""
 
-import importlib
+import importlib.util
 import json
 import re
 import shlex
@@ -30,6 +30,8 @@ def blocks(language):
 @pytest.mark.filterwarnings("ignore:This system does not have apparently enough memory")
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_raise_nothing(code, tmp_path):
+    if "metaworld/" in code and not importlib.util.find_spec("metaworld"):
+        pytest.skip("needs the extra physzoo[metaworld]")
     exec(code, {"__name__": "example"})
     assert '"error"' not in "".join(log.read_text() for log in tmp_path.rglob("episodes.jsonl"))
 
