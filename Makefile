@@ -19,9 +19,10 @@ test: .venv/installed-dev
 test-all: test
 	$(PYTEST) -m slow
 
-# Every dependency at the lower bound that pyproject.toml declares for it.
+# Every dependency at the lower bound that pyproject.toml declares for it. Meta-World is tested
+# only here, since it pins MuJoCo to that bound.
 test-oldest: $(OLDEST)/installed
-	$(subst $(BIN),$(OLDEST)/bin,$(PYTEST)) -k "not slow or node_is_killed" $(OLDEST_TESTS)
+	PHYSZOO_REQUIRE_METAWORLD=1 $(subst $(BIN),$(OLDEST)/bin,$(PYTEST)) -k "not slow or node_is_killed" $(OLDEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -48,5 +49,5 @@ $(OLDEST)/installed: .venv/installed .ci/lower_bounds.py
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(BIN)/python .ci/lower_bounds.py > $(OLDEST)/constraints.txt
 	$(OLDEST_PIP) hatchling editables
-	$(OLDEST_PIP) --no-build-isolation --editable '.[test]'
+	$(OLDEST_PIP) --no-build-isolation --editable '.[metaworld,test]'
 	touch $@
