@@ -1,12 +1,12 @@
-"""How an image shows each Meta-World goal, by MuJoCo's own renderer. Run it with MUJOCO_GL=osmesa."""
+"""How an image shows each Meta-World goal."""
 
 from typing import Any
 
 import gymnasium
-import mujoco
 import numpy as np
 import tyro
 
+from envs.manipulation import Pixels
 from envs.manipulation.metaworld.tasks import TASKS
 
 _CAMERAS = ("corner4", "corner2")
@@ -40,18 +40,10 @@ def main(only: tuple[str, ...] = tuple(TASKS), seeds: int = 100, size: int = 84)
 
 def _visibility(env: Any, seeds: int, size: int) -> list[str]:
     """For each camera, the share of images that hold the marker, and its median count of pixels."""
-    marker = env.model.site(TASKS[env.name].marker).id, mujoco.mjtObj.mjOBJ_SITE.value
-    env.model.vis.quality.offsamples = 0  # which would blend the ids
-    counts = np.zeros((len(_CAMERAS), seeds))
-    with mujoco.Renderer(env.model, size, size) as renderer:
-        renderer.enable_segmentation_rendering()
-        for seed in range(seeds):
-            env.reset(seed=seed)
-            for index, camera in enumerate(_CAMERAS):
-                renderer.update_scene(env.data, camera)
-                for flag in (mujoco.mjtRndFlag.mjRND_SHADOW, mujoco.mjtRndFlag.mjRND_REFLECTION):
-                    renderer.scene.flags[flag] = 0
-                counts[index, seed] = (renderer.render() == marker).all(-1).sum()
+    marker = 1 + env.model.ngeom + env.model.site(TASKS[env.name].marker).id
+    pictured = Pixels(env, _CAMERAS, size, mask=True)
+    firsts = [pictured.reset(seed=seed)[0] for seed in range(seeds)]
+    counts = np.array([[np.sum(seen[f"mask_{c}"] == marker) for seen in firsts] for c in _CAMERAS])
     return [f"{np.mean(row > 0):.0%}, {np.median(row):.0f} px" for row in counts]
 
 

@@ -39,7 +39,7 @@ ACCEPTED_WARNINGS = {
 
 
 def test_all_ids_are_registered():
-    assert len(IDS) == 72
+    assert len(IDS) == 79
 
 
 @pytest.mark.parametrize(("env_id", "mode"), MODES)

@@ -1,22 +1,22 @@
 """Meta-World's tasks (Yu et al. 2019), simulated and judged by the `metaworld` package."""
 
+import functools
 import zlib
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import mujoco
 import numpy as np
 
 from envs.core.errors import check_choice
+from envs.manipulation.cameras import model_cameras
 from envs.manipulation.env import ManipulationEnv
 from envs.manipulation.metaworld.original import Original
 from envs.manipulation.metaworld.scene import hide_other_markers, labels_of, place_marker
 from envs.manipulation.metaworld.tasks import TASKS, original_name
-from envs.manipulation.shapes import Color
+from envs.manipulation.shapes import Part, every_part
+from envs.render.cameras import Locator
 from envs.render.scene import Camera
-
-_PRIMITIVES = range(mujoco.mjtGeom.mjGEOM_SPHERE.value, mujoco.mjtGeom.mjGEOM_BOX.value + 1)
-_DRAWN_GROUPS = 3
 
 
 class MetaWorldEnv(ManipulationEnv):
@@ -37,33 +37,31 @@ class MetaWorldEnv(ManipulationEnv):
 
     Args:
         name: The task, such as `PickPlace`.
-        obs_mode: `state` or `pixels`.
-        image_size: The side of the image, in pixels.
+        obs_mode: `state`, `pixels`, or `image` for the bare image.
+        image_size: A number of pixels, or a height and a width.
         reward: `dense` is Meta-World's reward. `sparse` is 1 on each step that succeeds.
         depth: Whether to add a depth image to a `pixels` observation.
         mask: Whether to add each pixel's label to a `pixels` observation.
+        cameras: Names or poses, as in `docs/cameras.md`.
+        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to draw at each reset.
         renderer: `cpu`, or `gl` for MuJoCo's own.
         render_mode: `rgb_array` makes `render()` return a frame.
-
-    Attributes:
-        labels: The mask's label for each of the model's `bodies`, `geoms` and `sites`.
-        wrist: The name of the body that carries the gripper.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 80}  # noqa: RUF012
-    camera = Camera((0.75, 0.075, 0.7), (0.0, 0.7, 0.1), 60)
-    substeps, tallied = 5, ("successes",)
-    wrist: ClassVar[str] = "hand"
+    substeps, tallied, revision = 5, ("successes",), 1
 
     def __init__(
         self,
         name: str,
         *,
         obs_mode: str = "state",
-        image_size: int = 64,
+        image_size: int | Sequence[int] = 84,
         reward: str = "dense",
         depth: bool = False,
         mask: bool = False,
+        cameras: Sequence[str | Mapping[str, Any]] | None = None,
+        randomize: Sequence[str] = (),
         renderer: str = "cpu",
         render_mode: str | None = None,
     ) -> None:
@@ -75,6 +73,8 @@ class MetaWorldEnv(ManipulationEnv):
             reward=reward,
             depth=depth,
             mask=mask,
+            cameras=cameras,
+            randomize=randomize,
             renderer=renderer,
             render_mode=render_mode,
         )
@@ -84,19 +84,10 @@ class MetaWorldEnv(ManipulationEnv):
         self._scalars = np.empty(0)  # the original's, on their way into or out of a saved state
         model = self._original.env.model
         hide_other_markers(model, self._task)
-        self.labels = labels_of(model, self._task)
         return model, self._original.env.data
 
-    def visible_parts(self) -> list[tuple[Any, Color, int]]:
-        parts = [
-            (geom, tuple(geom.rgba), self.labels.geoms[geom.id])
-            for geom in map(self.model.geom, range(self.model.ngeom))
-            if geom.type[0] in _PRIMITIVES and geom.group[0] < _DRAWN_GROUPS and geom.rgba[3] > 0
-        ]
-        if self._task.marker:
-            site = self.model.site(self._task.marker)
-            parts.append((site, tuple(site.rgba), self.labels.sites[site.id]))
-        return parts
+    def visible_parts(self) -> list[Part]:
+        return every_part(self.model, labels_of(self.model, self._task))
 
     def true_state(self) -> np.ndarray:
         return self._original.state.copy()
@@ -113,6 +104,13 @@ class MetaWorldEnv(ManipulationEnv):
         observation = super().set_state(state)
         self._original.set_scalars(self._scalars)
         return observation
+
+    def _named_cameras(self) -> dict[str, Locator]:
+        named = model_cameras(self.model, self.data)
+        named |= {
+            name: functools.partial(_upright, named[name]) for name in named if "corner" in name
+        }
+        return {"default": named["corner4"], "wrist": named["gripperPOV"], **named}
 
     def _start(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
         self._original.reset(random)
@@ -138,3 +136,10 @@ class MetaWorldEnv(ManipulationEnv):
 
     def _tag(self) -> int:
         return zlib.crc32(original_name(self.name).encode())
+
+
+def _upright(locate: Locator) -> Camera:
+    """The corner cameras' own up axes point down."""
+    camera = locate()
+    x, y, z = camera.up
+    return camera._replace(up=(-x, -y, -z)) if z < 0 else camera

@@ -1,6 +1,6 @@
 """What a Meta-World scene shows: the goal's marker, and the label of each part in a mask."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -14,22 +14,15 @@ _LABELS = {"base": ROBOT, "mocap": ROBOT} | dict.fromkeys(
 )
 
 
-class Labels(NamedTuple):
-    """The label in a mask of each of a model's bodies, geoms and sites, by its id."""
-
-    bodies: np.ndarray
-    geoms: np.ndarray
-    sites: np.ndarray
-
-
-def labels_of(model: Any, task: Task) -> Labels:
+def labels_of(model: Any, task: Task) -> list[int]:
+    """Of each geom, and then of each site."""
     by_root = _LABELS | ({task.receptacle: GOAL} if task.receptacle else {})
     roots = (model.body(root).name for root in model.body_rootid)
     bodies = np.array([by_root.get(root, OBJECT) for root in roots], np.uint8)
     sites = bodies[model.site_bodyid]
     if task.marker:
         sites[model.site(task.marker).id] = GOAL
-    return Labels(bodies, bodies[model.geom_bodyid], sites)
+    return [*bodies[model.geom_bodyid].tolist(), *sites.tolist()]
 
 
 def hide_other_markers(model: Any, task: Task) -> None:

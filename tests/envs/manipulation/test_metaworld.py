@@ -105,7 +105,7 @@ def test_it_takes_every_keyword_of_the_other_envs():
         {name: p.default for name, p in inspect.signature(kind).parameters.items()}
         for kind in (MetaWorldEnv, ManipulationEnv)
     )
-    assert ours == base | {"name": inspect.Parameter.empty, "reward": "dense"}
+    assert ours == base | {"name": inspect.Parameter.empty, "reward": "dense", "image_size": 84}
 
 
 @needs_metaworld
@@ -171,15 +171,15 @@ class TestEachTask:
             *(state[36:] if task.goal == "given" else ()),
         ]
 
-    def test_the_parts_have_their_labels(self, env):
-        task, model, labels = TASKS[env.name], env.model, env.labels
-        assert labels.bodies[model.body(env.wrist).id] == ROBOT
-        assert labels.geoms[model.geom("leftpad_geom").id] == ROBOT
-        assert labels.bodies[model.body("tablelink").id] == BACKGROUND
-        assert OBJECT in labels.geoms
-        assert (GOAL in labels.geoms) == bool(task.receptacle)
-        assert not task.marker or labels.sites[model.site(task.marker).id] == GOAL
-        assert not model.body_weldid[labels.bodies == BACKGROUND].any()  # it never moves
+    @pytest.mark.filterwarnings("ignore:.*infinity")
+    def test_checkers_pass_on_pixels_in_which_the_mask_shows_the_task(self, env):
+        task, seen = TASKS[env.name], make(env.name, obs_mode="pixels", mask=True).unwrapped
+        labels = set(np.unique(seen.reset(seed=0)[0]["mask"]))
+        assert {BACKGROUND, ROBOT, OBJECT} <= labels
+        assert GOAL in labels or not (task.goal == "marked" or task.receptacle)
+        gymnasium_check(seen, skip_render_check=True)
+        with warnings.catch_warnings(action="ignore"):  # of the mask's shape
+            sb3_check(seen)
 
 
 @needs_metaworld
@@ -255,6 +255,23 @@ class TestAnyTask:
         expert_for(env).act(None)
         assert same(env.unwrapped.get_state(), before)
         assert play(env, 120)[1][-1][4]["is_success"]
+
+    @pytest.mark.parametrize("camera", ["default", "corner", "corner2", "corner3", "corner4"])
+    def test_the_images_are_upright(self, camera):
+        env = make("Reach", cameras=[camera]).unwrapped
+        assert env.calibration()[camera]["camera_to_world"][2, 1] < -0.5  # its y points down
+
+    def test_a_randomised_episode_replays_through_every_camera(self):
+        keywords = {"obs_mode": "pixels", "cameras": ["default", "wrist", "behindGripper"]}
+        keywords["randomize"] = ["colors", "lighting", "camera", "dynamics"]
+        env, other = (make("BoxClose", **keywords).unwrapped for _ in range(2))
+        other.reset(seed=5), play(other, 10)
+        assert same(env.reset(seed=1), other.reset(seed=1))
+        seen, state = play(env, 30)[1][-1][0], env.get_state()
+        other.reset(seed=6)
+        assert same(other.set_state(state), seen)
+        actions, results = play(env, 30)
+        assert same([other.step(action) for action in actions], results)
 
     def test_a_deep_copy_has_a_simulator_of_its_own(self):
         env = make("Push").unwrapped

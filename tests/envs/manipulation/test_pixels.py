@@ -64,4 +64,4 @@ def test_bad_input_is_refused(env_id, keywords, message):
 def test_an_evaluation_films_a_wrapped_env_without_gl(tmp_path):
     out = tmp_path / "run"
     runners.evaluate("Hopper-v5", "random", wrappers=[Pixels], episodes=1, videos=1, out=out)
-    assert len(list(out.glob("videos/*.mp4"))) == 1
+    assert len(list(out.glob("videos/*.gif"))) == 1
