@@ -26,7 +26,7 @@ def main(out: str = "rendering.png") -> None:
         return [spec.id for spec in specs if (spec.namespace, spec.version) == (name, version)]
 
     groups = [
-        ("Meta-World, all 50", family("metaworld", 0), "corner2"),
+        ("Meta-World, all 50", family("metaworld", 0), "corner4"),
         ("Meta-World, all 50", family("metaworld", 0), "gripperPOV"),
         ("Adroit, all 4", family("adroit", 1), "fixed"),
         *((name, [name], "track") for name in ("Ant-v5", "Humanoid-v5", "HalfCheetah-v5")),

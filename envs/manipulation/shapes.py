@@ -144,7 +144,7 @@ class ModelScene:
             scene.finish_plainly(shapes)
         model, has_one, materials = self._model, materials >= 0, materials[materials >= 0]
         shapes["specular"][has_one] = model.mat_specular[materials]
-        shapes["shininess"][has_one] = np.round(model.mat_shininess[materials] * _FULL_SHININESS)
+        shapes["shininess"][has_one] = model.mat_shininess[materials] * _FULL_SHININESS
         shapes["emission"][has_one] = model.mat_emission[materials]
 
     def _field(self, name: str) -> np.ndarray:

@@ -72,6 +72,7 @@ class TabletopEnv(ManipulationEnv):
         data = mujoco.MjData(model)
         # Views, which follow the simulation.
         self.tool, self.object = data.qpos[:3], data.joint(model.body("object").jntadr[0]).qpos
+        self._fingers = data.qpos[3:5]
         self._velocity = data.joint(model.body("object").jntadr[0]).qvel[:3]
         self.half_size, self.forces = model.geom("object").size, data.sensordata
         self.goal = data.mocap_pos[0] if model.nmocap else np.zeros(3)
@@ -138,7 +139,7 @@ class TabletopEnv(ManipulationEnv):
 
     @property
     def opening(self) -> float:
-        return self.data.qpos[3] + self.data.qpos[4]
+        return self._fingers[0] + self._fingers[1]
 
     @property
     def holding(self) -> bool:
@@ -151,7 +152,9 @@ class TabletopEnv(ManipulationEnv):
         return math.dist(self.object[:2], self.goal[:2])
 
     def robot_signals(self) -> np.ndarray:
-        return np.array([*self.tool, self.opening, *self.forces / _JAMMING_FORCE])
+        return np.array(
+            [*self.tool.tolist(), self.opening, *(self.forces / _JAMMING_FORCE).tolist()]
+        )
 
     def true_state(self) -> np.ndarray:
         position, velocity = self.object[:3], self._velocity
@@ -167,7 +170,7 @@ class TabletopEnv(ManipulationEnv):
         return np.concatenate(parts + self._further)
 
     def judge(self) -> Verdict:
-        jammed = max(self.forces) > _JAMMING_FORCE
+        jammed = max(self.forces.tolist()) > _JAMMING_FORCE
         self.tally["jammed_steps"] = self.tally["jammed_steps"] + 1 if jammed else 0
         self.tally["airborne_steps"] += bool(self.height > _AIRBORNE)
         success, failure = self.succeeded(), self.failure()

@@ -37,9 +37,9 @@ class Texture(NamedTuple):
 def packed_meshes(meshes: Sequence[Mesh]) -> scene.Meshes:
     if not meshes:
         return scene.NO_MESHES
-    levels, vertices, triangles = _joined([_cached_levels(mesh) for mesh in meshes])
-    places = np.empty((np.diff(levels["vertices"]).max(), 3))
-    return scene.Meshes(levels.reshape(len(meshes), -1), vertices, triangles, places)
+    levels, vertices, triangles, normals = _joined([_cached_levels(mesh) for mesh in meshes])
+    room = np.empty((len(vertices), 3)), np.empty(len(triangles), np.uint32)
+    return scene.Meshes(levels.reshape(len(meshes), -1), vertices, triangles, normals, *room)
 
 
 def packed_textures(textures: Sequence[Texture], sky: int) -> scene.Textures:
@@ -58,7 +58,7 @@ def packed_textures(textures: Sequence[Texture], sky: int) -> scene.Textures:
     return scene.Textures(levels, np.concatenate(texels), sky)
 
 
-_Levels = tuple[np.ndarray, np.ndarray, np.ndarray]  # levels, vertices and triangles
+_Levels = tuple[np.ndarray, ...]  # the first four fields of `Meshes`
 
 
 def _cached_levels(mesh: Mesh) -> _Levels:
@@ -67,7 +67,7 @@ def _cached_levels(mesh: Mesh) -> _Levels:
     path = home("meshes", _VERSION) / f"{hashlib.sha256(corners.tobytes()).hexdigest()[:32]}.npz"
     try:
         with np.load(path) as stored:
-            return stored["arr_0"], stored["arr_1"], stored["arr_2"]
+            return tuple(stored.values())
     except (OSError, EOFError, ValueError, zipfile.BadZipFile):  # missing or damaged
         if len(corners) > _SLOW:
             _announce()
@@ -97,12 +97,11 @@ def _levels(corners: np.ndarray) -> _Levels:
 def _level(welded: np.ndarray, corners: np.ndarray, error: float, density: float) -> _Levels:
     corners = corners[face_normals(welded[corners, :3]).any(1)]
     used, renumbered = np.unique(corners, return_inverse=True)
-    vertices, triangles = np.zeros(len(used), scene.VERTEX), np.zeros(len(corners), scene.TRIANGLE)
+    vertices, triangles = np.zeros(len(used), scene.VERTEX), renumbered.reshape(-1, 3)
     vertices["position"], vertices["uv"] = welded[used, :3], welded[used, 3:]
-    triangles["corners"] = renumbered.reshape(-1, 3)
-    triangles["normals"] = _corner_normals(vertices["position"], triangles["corners"])
+    normals = _corner_normals(vertices["position"], triangles)
     level = np.array([(error, (0, len(used)), (0, len(corners)), density)], scene.MESH_LEVEL)
-    return level, vertices, triangles
+    return level, vertices, triangles.astype(np.uint32), normals.astype(np.float32)
 
 
 def _corner_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -115,16 +114,15 @@ def _corner_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     smooth = np.einsum("ij,ij->i", units[corner // 3], units[other // 3]) > _CREASE
     sums = np.zeros((count, 3))
     np.add.at(sums, corner[smooth], faces[other[smooth] // 3])
-    return normalized(sums).reshape(-1, 9)
+    return normalized(sums).reshape(-1, 3, 3)
 
 
 def _joined(parts: Sequence[_Levels]) -> _Levels:
     """Renumbers the parts, in place, to follow each other."""
     vertex = triangle = 0
-    for levels, vertices, triangles in parts:
+    for levels, vertices, triangles, _ in parts:
         levels["vertices"] += vertex
         levels["triangles"] += triangle
-        triangles["corners"] += vertex
+        triangles += vertex
         vertex, triangle = vertex + len(vertices), triangle + len(triangles)
-    levels, vertices, triangles = map(np.concatenate, zip(*parts, strict=True))
-    return levels, vertices, triangles
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))

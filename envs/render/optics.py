@@ -11,7 +11,7 @@ from envs.core.jit import cached_under, compiled, inlined, source_hash
 from envs.core.vectors import Vector, along, cross, divided, dot, minus, turned, turned_back, vector
 from envs.render.scene import Camera
 
-NOTHING, SOFT = -1, -2  # what a pixel shows, if not a shape
+NOTHING, SOFT = -1, 32_767  # what a pixel shows, if not a shape
 PIXEL = np.dtype([("depth", "f8"), ("triangle", "i4"), ("shape", "i2"), ("lit", "i2")])
 Range = tuple[int, int]
 Rectangle = tuple[Range, Range]  # rows and columns

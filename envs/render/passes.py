@@ -7,6 +7,7 @@ import numpy as np
 
 from envs.core.jit import compiled, inlined, pinned
 from envs.core.vectors import dot, minus, vector
+from envs.render.lighting import BATCH_SIZE
 from envs.render.meshes import cast_mesh
 from envs.render.optics import (
     EMPTY,
@@ -26,14 +27,13 @@ from envs.render.optics import (
 )
 from envs.render.primitives import entry
 from envs.render.scene import MESH, Lighting, Meshes, Textures
-from envs.render.shading import backdrop, color_at, paint
+from envs.render.shading import KNOWN, backdrop, describe, flush, paint
 from envs.render.shadows import cast_shadows, draw_map
 from envs.render.triangles import FRONT
 
 _STILL = (0.0, 0.0, 0.0)
-_KNOWN = 3  # the channel of `Buffers.shadowed` that tells whether the others are filled in
-_TOLERANCE = 0.5  # pixels by which a simplified mesh may stray
-_CELL = 1.0  # of the moving meshes' shadow map, in pixels at their distance
+_TOLERANCE, _SCENERY_TOLERANCE = 0.6, 0.2  # pixels by which a simplified mesh may stray
+_CELL = 1.5  # of the moving meshes' shadow map, in pixels at their distance
 
 
 class Buffers(NamedTuple):
@@ -43,6 +43,7 @@ class Buffers(NamedTuple):
     scratch: np.ndarray  # square; the moving meshes' shadow map, then each translucent shape
     fixed_map: np.ndarray  # the fixed meshes' shadow map
     shadowed: np.ndarray  # the scenery's colours in shadow, worked out when they are first needed
+    batch: np.ndarray  # one record
 
 
 @entry_point
@@ -71,19 +72,22 @@ def draw(
     `changed` is where the pixels already differ from the scenery's. Returns the rows where they do now.
     """
     pixels, moving = buffers.pixels, shapes[fixed:]
+    tolerance = _SCENERY_TOLERANCE if is_scenery else _TOLERANCE
     if is_scenery:
         clear(pixels, whole(view))
     for index in range(fixed) if is_scenery else range(fixed, len(shapes)):
         if shapes[index].opacity == 1:
-            changed = around(changed, _cast(shapes[index], index, view, meshes, pixels))
+            changed = around(changed, _cast(shapes[index], index, tolerance, view, meshes, pixels))
+    drawn = 0 if is_scenery else fixed
     if lighting.shadows:
-        cast_shadows(shapes[:fixed], 0, 0.0, buffers.fixed_map, changed, view, lighting, pixels)
+        cast_shadows(
+            shapes[:fixed], 0, 0.0, buffers.fixed_map, changed, drawn, view, lighting, pixels
+        )
     if lighting.shadows and not is_scenery:
         cell, depths = _CELL * _footprint(moving, view), buffers.scratch
         draw_map(moving, cell, lighting, meshes, depths)
-        fallen = cast_shadows(moving, fixed, cell, depths, whole(view), view, lighting, pixels)
+        fallen = cast_shadows(moving, fixed, cell, depths, whole(view), 0, view, lighting, pixels)
         changed = around(changed, fallen)
-    drawn = 0 if is_scenery else fixed
     _shade(shapes, drawn, is_scenery, changed, view, lighting, meshes, textures, buffers, image)
     if not is_scenery:
         for shape in moving:
@@ -91,18 +95,22 @@ def draw(
                 _blend(shape, view, lighting, meshes, textures, buffers, image)
         for index, shape in enumerate(moving):
             if shape.opacity < 1 and shape.measured:
-                changed = around(changed, _cast(shape, fixed + index, view, meshes, pixels))
+                changed = around(
+                    changed, _cast(shape, fixed + index, tolerance, view, meshes, pixels)
+                )
     return changed[0]
 
 
 @compiled
-def _cast(shape: Any, index: int, view: View, meshes: Meshes, pixels: np.ndarray) -> Rectangle:
+def _cast(
+    shape: Any, index: int, tolerance: float, view: View, meshes: Meshes, pixels: np.ndarray
+) -> Rectangle:
     """Returns where it may appear."""
     area, own = rectangle(shape, view, _STILL), seen_from(shape, view)
     if is_empty(area):
         return EMPTY
     if shape.kind == MESH:
-        cast_mesh(shape, index, own, FRONT, _TOLERANCE, meshes, pixels)
+        cast_mesh(shape, index, own, FRONT, tolerance, meshes, pixels)
         return area
     kind, extent = shape.kind, vector(shape.extent)
     for row in range(*area[0]):
@@ -128,23 +136,25 @@ def _shade(
     image: np.ndarray,
 ) -> None:
     """The image already shows the first `drawn` shapes, lit."""
-    shadowed = buffers.shadowed
+    shadowed, batch = buffers.shadowed, buffers.batch[0]
     for row in range(*area[0]):
+        line = buffers.pixels[row]
         for column in range(*area[1]):
-            pixel = buffers.pixels[row, column]
+            pixel = line[column]
+            is_new = pixel.shape >= drawn
             if pixel.shape == NOTHING and is_scenery:
                 paint(image, row, column, backdrop(view, row, column, textures))
-            is_new = pixel.shape >= drawn
-            if not is_new and (pixel.lit or pixel.shape in (NOTHING, SOFT)):
+            if pixel.shape == SOFT or (pixel.lit and not is_new):
                 continue
-            if is_new or not shadowed[row, column, _KNOWN]:
-                shape, direction = shapes[pixel.shape], ray(view, row, column)
-                color = color_at(shape, pixel, direction, view, lighting, meshes, textures)
-                paint(image if is_new else shadowed, row, column, color)
-            if not is_new:
-                shadowed[row, column, _KNOWN] = True
+            if is_new or not shadowed[row, column, KNOWN]:
+                place = row, column, int(not is_new)
+                describe(batch, shapes[pixel.shape], pixel, place, view, meshes, textures)
+                if batch.count == BATCH_SIZE:
+                    flush(batch, 1.0, view, lighting, shadowed, image)
+            else:
                 for channel in range(3):
                     image[row, column, channel] = shadowed[row, column, channel]
+    flush(batch, 1.0, view, lighting, shadowed, image)
 
 
 @compiled
@@ -158,10 +168,10 @@ def _blend(
     image: np.ndarray,
 ) -> None:
     area, own = rectangle(shape, view, _STILL), seen_from(shape, view)
-    kind, extent = shape.kind, vector(shape.extent)
+    kind, extent, batch = shape.kind, vector(shape.extent), buffers.batch[0]
     if kind == MESH:
         clear(buffers.scratch, area)
-        _cast(shape, 0, view, meshes, buffers.scratch)
+        _cast(shape, 0, _TOLERANCE, view, meshes, buffers.scratch)
     for row in range(*area[0]):
         for column in range(*area[1]):
             pixel = buffers.scratch[row, column]
@@ -172,11 +182,10 @@ def _blend(
             )
             if view.near < depth < buffers.pixels[row, column].depth:
                 pixel.depth, pixel.lit = depth, 1
-                direction = ray(view, row, column)
-                color = color_at(shape, pixel, direction, view, lighting, meshes, textures)
-                for channel in range(3):
-                    change = 255 * min(color[channel], 1.0) - image[row, column, channel]
-                    image[row, column, channel] += shape.opacity * change
+                describe(batch, shape, pixel, (row, column, 0), view, meshes, textures)
+                if batch.count == BATCH_SIZE:
+                    flush(batch, shape.opacity, view, lighting, buffers.shadowed, image)
+    flush(batch, shape.opacity, view, lighting, buffers.shadowed, image)
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from envs.render.lighting import BATCH
 from envs.render.liquids import draw_liquid
 from envs.render.optics import EMPTY, PIXEL, View, view_of
 from envs.render.passes import Buffers, draw, draw_fixed_map
@@ -25,6 +26,7 @@ class Renderer:
             np.empty((side, side), PIXEL),
             np.empty((_MAP_CELLS * side, _MAP_CELLS * side), PIXEL),
             np.empty((height, width, 4), np.uint8),
+            np.zeros(1, BATCH),
         )
         self._bytes = self._buffers.pixels.view(np.uint8)  # they copy faster than records
         self._scenery_bytes = self._bytes.copy()
@@ -55,7 +57,7 @@ class Renderer:
     def mask(self, soft: int = 0) -> np.ndarray:
         """The labels in the last image. Cloth and water have `soft`, and the backdrop has 0."""
         labels = np.concatenate([self._scene.shapes["label"], (soft, 0)], dtype=np.int32)
-        return labels.take(self._buffers.pixels["shape"])
+        return labels.take(np.minimum(self._buffers.pixels["shape"], len(labels) - 2))
 
     def _restore_scenery(self, scene: Scene, view: View) -> None:
         shapes, fixed, lighting, meshes, textures, _ = scene

@@ -18,15 +18,15 @@ SHAPE = np.dtype(
         ("color", "f8", 3),
         ("opacity", "f8"),
         ("specular", "f8"),  # the share of a lamp's highlight that it reflects
+        ("shininess", "f8"),  # the exponent of its highlights
         ("emission", "f8"),  # the share of its colour that shows without any light
         ("texture_scale", "f8", 3),  # from its own frame to the texture's
-        ("shininess", "i4"),  # the exponent of its highlights, rounded down to an even number
         ("kind", "i4"),
         ("label", "i4"),  # its value in a mask
         ("mesh", "i4"),  # a row of `Meshes.levels`
         ("texture", "i4"),  # a row of `Textures.levels`, or 0 for none
-        ("casts_shadow", "i2"),
-        ("measured", "i2"),  # whether depth and masks show it, even if it is translucent
+        ("casts_shadow", "i4"),
+        ("measured", "i4"),  # whether depth and masks show it, even if it is translucent
     ]
 )
 LAMP = np.dtype(
@@ -42,7 +42,6 @@ LAMP = np.dtype(
     ]
 )
 VERTEX = np.dtype([("position", "f8", 3), ("uv", "f4", 2)])
-TRIANGLE = np.dtype([("corners", "i4", 3), ("normals", "f4", 9)])  # counterclockwise from outside
 MESH_LEVEL = np.dtype(
     [
         ("error", "f8"),  # the most by which it strays from the full mesh
@@ -61,8 +60,10 @@ class Meshes(NamedTuple):
 
     levels: np.ndarray  # (meshes, levels), from fine to coarse
     vertices: np.ndarray
-    triangles: np.ndarray
-    places: np.ndarray  # room to project the vertices of one level
+    triangles: np.ndarray  # (count, 3), counterclockwise from outside
+    normals: np.ndarray  # (triangles, corners, 3)
+    places: np.ndarray  # room to project the vertices
+    shortlist: np.ndarray  # room for the numbers of the triangles that may cover a pixel
 
 
 class Textures(NamedTuple):
@@ -110,7 +111,12 @@ def _daylight() -> Lighting:
 
 DAYLIGHT = _daylight()
 NO_MESHES = Meshes(
-    np.zeros((0, 1), MESH_LEVEL), np.zeros(0, VERTEX), np.zeros(0, TRIANGLE), np.zeros((0, 3))
+    np.zeros((0, 1), MESH_LEVEL),
+    np.zeros(0, VERTEX),
+    np.zeros((0, 3), np.uint32),
+    np.zeros((0, 3, 3), np.float32),
+    np.zeros((0, 3)),
+    np.zeros(0, np.uint32),
 )
 NO_TEXTURES = Textures(np.zeros((1, 1), TEXTURE_LEVEL), np.zeros((0, 3), np.uint8), 0)
 

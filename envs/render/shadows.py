@@ -13,7 +13,6 @@ from envs.core.vectors import Vector, along, cross, dot, minus, scaled, turned_b
 from envs.render.meshes import cast_mesh
 from envs.render.optics import (
     EMPTY,
-    NOTHING,
     Range,
     Rectangle,
     View,
@@ -35,6 +34,7 @@ from envs.render.triangles import BACK
 _CLEARANCE = 1e-6  # over the floor, so that a table's top casts nothing
 _FAR_OFF = 1e4  # m. The map's camera stands so far away that its rays are parallel.
 _TOLERANCE = 1.0  # cells by which a simplified mesh may stray
+_NARROW = 16  # columns, which are quicker to test than to rule out
 _BIAS = 1.0  # cells of the map, so that a thin wall does not shade itself
 
 
@@ -57,21 +57,33 @@ def cast_shadows(
     cell: float,
     depths: np.ndarray,
     area: Rectangle,
+    receivers: int,
     view: View,
     lighting: Lighting,
     pixels: np.ndarray,
 ) -> Rectangle:
-    """Within `area`, and returns where they may have fallen. `shapes` are numbered from `first`."""
+    """Within `area`, and returns where they may have fallen. `shapes` are numbered from `first`.
+
+    Only the shapes from the number `receivers` on are shaded.
+    """
     by_primitives = by_meshes = EMPTY
+    back = vector(lighting.lamps[0].back)
     for index, shape in enumerate(shapes):
         reach = overlap(area, _reach(shape, view, lighting))
         if shape.kind == MESH:
             by_meshes = around(by_meshes, reach)
         elif not is_empty(reach):
             by_primitives = around(by_primitives, reach)
-            _cast_exactly(shape, first + index, reach, view, vector(lighting.lamps[0].back), pixels)
+            _cast_exactly(shape, first + index, reach, receivers, view, back, pixels)
     if not is_empty(by_meshes):
-        _look_up(_map_view(shapes, cell, lighting, len(depths)), depths, by_meshes, view, pixels)
+        _look_up(
+            _map_view(shapes, cell, lighting, len(depths)),
+            depths,
+            by_meshes,
+            receivers,
+            view,
+            pixels,
+        )
     return around(by_primitives, by_meshes)
 
 
@@ -88,17 +100,25 @@ def _reach(shape: Any, view: View, lighting: Lighting) -> Rectangle:
 
 @compiled
 def _cast_exactly(
-    shape: Any, index: int, area: Rectangle, view: View, back: Vector, pixels: np.ndarray
+    shape: Any,
+    index: int,
+    area: Rectangle,
+    receivers: int,
+    view: View,
+    back: Vector,
+    pixels: np.ndarray,
 ) -> None:
     own, kind, extent = seen_from(shape, view), shape.kind, vector(shape.extent)
     light, bound = turned_back(shape.rotation, back), dot(extent, extent)
+    top = half_width(extent, light)
     for row in range(*area[0]):
         start, end = _band(own, row, area[1], light, extent)
         for column in range(start, end):
             pixel = pixels[row, column]
-            if pixel.lit and pixel.shape != NOTHING and pixel.shape != index:
+            if pixel.shape >= receivers and pixel.lit and pixel.shape != index:
                 point = along(own.origin, ray(own, row, column), pixel.depth)
-                near = dot(point, point) - dot(point, light) ** 2 < bound
+                height = dot(point, light)
+                near = (height < top) & (dot(point, point) - height**2 < bound)
                 if near and entry(kind, extent, point, light) < MISS:
                     pixel.lit = 0
 
@@ -106,6 +126,8 @@ def _cast_exactly(
 @inlined
 def _band(own: View, row: int, columns: Range, light: Vector, extent: Vector) -> Range:
     """Those columns whose ray, when swept along the light, can meet the bounding box."""
+    if columns[1] - columns[0] < _NARROW:
+        return columns
     first = cross(ray(own, row, columns[0]), light)  # the normal of that swept plane
     last = cross(ray(own, row, columns[1]), light)
     slack = max(half_width(extent, first), half_width(extent, last))
@@ -120,7 +142,7 @@ def _band(own: View, row: int, columns: Range, light: Vector, extent: Vector) ->
 
 @compiled
 def _look_up(
-    lamp: View, depths: np.ndarray, area: Rectangle, view: View, pixels: np.ndarray
+    lamp: View, depths: np.ndarray, area: Rectangle, receivers: int, view: View, pixels: np.ndarray
 ) -> None:
     cell = lamp.pitch[0] * _FAR_OFF
     corner = -lamp.first[0] / lamp.pitch[0] + 0.5, -lamp.first[1] / lamp.pitch[1] + 0.5, 0.0
@@ -132,12 +154,14 @@ def _look_up(
         *view[4:],
     )
     for row in range(*area[0]):
+        line = pixels[row]
         for column in range(*area[1]):
-            pixel = pixels[row, column]
-            down, right, depth = along(own.origin, ray(own, row, column), pixel.depth)
-            inside = 0 <= down < lamp.height and 0 <= right < lamp.width
-            if inside and depths[int(down), int(right)].depth < depth - _BIAS * cell:
-                pixel.lit = 0
+            pixel = line[column]
+            if pixel.shape >= receivers:
+                down, right, depth = along(own.origin, ray(own, row, column), pixel.depth)
+                if (min(down, right) >= 0) & (down < lamp.height) & (right < lamp.width):
+                    blocker = depths[np.uint32(down), np.uint32(right)].depth
+                    pixel.lit &= blocker >= depth - _BIAS * cell
 
 
 @inlined

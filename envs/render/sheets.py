@@ -6,14 +6,14 @@ import numpy as np
 
 from envs.core.jit import compiled, inlined
 from envs.core.vectors import Vector, along, cross, dot, minus, scaled, unit, vector
+from envs.render.lighting import lit_color
 from envs.render.optics import NOTHING, SOFT, View, clear, entry_point, ray
 from envs.render.scene import Lighting, Sheet
-from envs.render.shading import lit_color, paint
+from envs.render.shading import paint
 from envs.render.triangles import BOTH, fill, places_of, project, shares
 
 _SHADOW_BIAS = 0.006  # m, and two cells of the map, so that a surface does not shade itself
 _GLOW, _SCATTER = 0.35, 0.18  # light that comes through it, and up from the floor
-_MATT = (0.0, 1, 0.0)
 
 
 def cast_sheet(
@@ -116,7 +116,7 @@ def _shade(
                 back = dot(_normal(vertices, triangle), direction) > 0
                 outward = scaled(unit(along(normal, sun, 1e-15)), -1.0 if back else 1.0)
                 color, point = vector(colors[int(back)]), along(view.origin, direction, pixel.depth)
-                seen = lit_color(color, _MATT, point, outward, pixel.lit, view, lighting)
+                seen = lit_color(color, 0.0, 0.0, point, outward, pixel.lit, view, lighting)
                 glow = _GLOW * max(-dot(outward, sun), 0.0) * pixel.lit
                 paint(image, row, column, along(seen, color, glow + _SCATTER * (1 - outward[2])))
 

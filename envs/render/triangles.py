@@ -1,12 +1,10 @@
 """Rasterises triangles into the pixel buffer."""
 
-from typing import Any
-
 import numpy as np
 
 from envs.core.jit import compiled, inlined
 from envs.core.vectors import Vector, along, cross, dot, minus, vector
-from envs.render.optics import View, covered, projected
+from envs.render.optics import Rectangle, View, covered, projected
 
 BACK, BOTH, FRONT = -1, 0, 1  # the faces to draw, by the sign of their area in rows and columns
 _SEAM = -1e-9  # neighbours overlap by this share, so that rounding leaves no gap
@@ -31,21 +29,30 @@ def fill(
     pixels: np.ndarray,
 ) -> None:
     """The corners are as `project` stores them. `owner` is the shape and the triangle."""
-    area = cross(minus(b, a), minus(c, a))[2]
-    if area * faces < 0 or area == 0:
+    if not may_cover(a, b, c, faces, size):
         return
-    rows = covered(min(a[0], b[0], c[0]), max(a[0], b[0], c[0]), size[0])
-    columns = covered(min(a[1], b[1], c[1]), max(a[1], b[1], c[1]), size[1])
-    if columns[0] == columns[1]:
-        return
+    rows, columns = _bounds(a, b, c, size)
     for row in range(*rows):
+        line = pixels[row]
         for column in range(*columns):
             weights = shares(a, b, c, row, column)
-            if min(weights) >= _SEAM:
-                nearness, pixel = dot(weights, (a[2], b[2], c[2])), pixels[row, column]
-                if nearness * pixel.depth > 1:
-                    pixel.depth, pixel.lit = 1 / nearness, 1
-                    pixel.shape, pixel.triangle = owner
+            nearness, pixel = dot(weights, (a[2], b[2], c[2])), line[column]
+            if (min(weights[0], weights[1], weights[2]) >= _SEAM) & (nearness * pixel.depth > 1):
+                pixel.depth, pixel.lit = 1 / nearness, 1
+                pixel.shape, pixel.triangle = owner
+
+
+@inlined
+def may_cover(a: Vector, b: Vector, c: Vector, faces: int, size: tuple[int, int]) -> bool:
+    """Without a branch. Most small triangles cover no pixel, and which do is hard to predict."""
+    area, (rows, columns) = cross(minus(b, a), minus(c, a))[2], _bounds(a, b, c, size)
+    return (area * faces >= 0) & (area != 0) & (rows[0] < rows[1]) & (columns[0] < columns[1])
+
+
+@inlined
+def _bounds(a: Vector, b: Vector, c: Vector, size: tuple[int, int]) -> Rectangle:
+    rows = covered(min(a[0], b[0], c[0]), max(a[0], b[0], c[0]), size[0])
+    return rows, covered(min(a[1], b[1], c[1]), max(a[1], b[1], c[1]), size[1])
 
 
 @inlined
@@ -58,7 +65,7 @@ def shares(a: Vector, b: Vector, c: Vector, row: int, column: int) -> Vector:
 
 
 @inlined
-def places_of(places: np.ndarray, corners: Any) -> tuple[Vector, Vector, Vector]:
+def places_of(places: np.ndarray, corners: np.ndarray) -> tuple[Vector, Vector, Vector]:
     return vector(places[corners[0]]), vector(places[corners[1]]), vector(places[corners[2]])
 
 
