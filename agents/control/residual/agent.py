@@ -103,7 +103,7 @@ class Residual(Sac):
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with data.make_env() as env, torch_threads(data.threads):
             if not data.start:
-                self._stand_on(FrozenBase(data.base, env, self.scale))
+                self._stand_on(FrozenBase(data.base, env, self.scale, self.device))
             if data.demos is None:
                 cut = self.cut_short(env)
                 learning = ResidualEnv(
@@ -119,7 +119,7 @@ class Residual(Sac):
         super().save(folder)
 
     def load(self, folder: Path) -> None:
-        self._stand_on(FrozenBase.load(folder, self, self.scale))
+        self._stand_on(FrozenBase.load(folder, self, self.scale, self.device))
         super().load(folder)
 
     def _stand_on(self, base: FrozenBase) -> None:

@@ -22,6 +22,7 @@ class ResidualEnv(gymnasium.Wrapper):
         scale: What a residual of 1 adds, in halves of the action's range. 2 can reverse any action.
         hold: Env steps for which a residual is kept, while the base acts on each. Rewards are summed.
         until_success: Whether a success ends the episode, where the env itself would go on.
+        device: For the network of a base that is given by its path or name.
     """
 
     def __init__(
@@ -32,10 +33,11 @@ class ResidualEnv(gymnasium.Wrapper):
         scale: float = 1.0,
         hold: int = 1,
         until_success: bool = False,
+        device: str = "auto",
     ) -> None:
         super().__init__(env)
         check_integer("hold", hold, 1)
-        self._base = base if isinstance(base, FrozenBase) else FrozenBase(base, env, scale)
+        self._base = base if isinstance(base, FrozenBase) else FrozenBase(base, env, scale, device)
         self._hold, self._until_success = hold, until_success
         self.observation_space = self._base.input_space
         self.action_space = self._base.residual_space

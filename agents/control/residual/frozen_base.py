@@ -17,13 +17,17 @@ _FOLDER, _NAME = "base", "base.txt"
 
 
 class FrozenBase:
-    """`source` is a checkpoint's path, a built-in agent's name, or an agent that is already built."""
+    """`source` is a checkpoint's path, a built-in agent's name, or an agent that is already built.
 
-    def __init__(self, source: Any, env: Any, scale: float) -> None:
+    One that is built stays where it is. Any other that has a network is put on `device`.
+    """
+
+    def __init__(self, source: Any, env: Any, scale: float, device: str = "auto") -> None:
         check_number("scale", scale, 0, 2)
         self.box, self._scale = check_bounded_box(env.action_space), scale
         self._files: dict[str, bytes] = {}
-        self.agent = self._open(source, env) if isinstance(source, str | os.PathLike) else source
+        is_built = not isinstance(source, str | os.PathLike)
+        self.agent = source if is_built else self._open(source, env, device)
         self.privileged = bool(getattr(self.agent, "privileged", False))
         self._splitter = (
             None
@@ -40,9 +44,10 @@ class FrozenBase:
         self.residual_space = spaces.Box(-1, 1, (self.box.low.size,), np.float32)
 
     @classmethod
-    def load(cls, folder: Path, env: Any, scale: float) -> "FrozenBase":
+    def load(cls, folder: Path, env: Any, scale: float, device: str = "auto") -> "FrozenBase":
         named = (folder / _NAME).is_file()
-        return cls((folder / _NAME).read_text("utf-8") if named else folder / _FOLDER, env, scale)
+        source = (folder / _NAME).read_text("utf-8") if named else folder / _FOLDER
+        return cls(source, env, scale, device)
 
     def save(self, folder: Path) -> None:
         for name, content in self._files.items():
@@ -76,7 +81,7 @@ class FrozenBase:
         if hasattr(self.agent, "observe"):
             self.agent.observe(step)
 
-    def _open(self, source: Any, env: Any) -> Any:
+    def _open(self, source: Any, env: Any, device: str) -> Any:
         spec = getattr(env, "spec", None)
         saved = find_base(source, spec.id if spec else "")
         name = saved.config["agent"] if saved else source
@@ -87,6 +92,8 @@ class FrozenBase:
             )
         kind = registry.find_agent(name)
         settings = registry.resolve_settings(kind, saved.config["agent_kwargs"] if saved else {})
+        if "device" in settings:
+            settings["device"] = device
         if not saved:
             self._files = {_NAME: name.encode()}
             return registry.make_agent(kind, env, settings)

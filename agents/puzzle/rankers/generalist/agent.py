@@ -64,7 +64,8 @@ class Generalist(RankingAgent):
     def gather(self, data: TrainingData) -> None:
         saved = Checkpoint(str(data.base))
         saved.agent_for(Ranker)
-        picker = Ranker(self.observation_space, self.action_space, **saved.config["agent_kwargs"])
+        settings = saved.config["agent_kwargs"] | {"device": self.device}
+        picker = Ranker(self.observation_space, self.action_space, **settings)
         saved.load_into(picker)
         self.lessons = [
             SceneWithTracks(self.encode(own), Labels(own["actions"], own["solved"]), own["tracks"])
