@@ -25,6 +25,7 @@ _ROWS = (  # an env, a camera and an image size
     ("adroit/Door-v0", "default", 64),
     ("adroit/Door-v1", "default", 64),
     *((f"metaworld/{name}-v0", "default", 84) for name in ("PickPlace", "DoorOpen", "Assembly")),
+    ("metaworld/PickPlace-v0", "corner2", 84),
     ("metaworld/PickPlace-v0", "default", 224),
     ("metaworld/PickPlace-v0", "wrist", 84),
 )

@@ -71,10 +71,10 @@ def light_batch(batch: Any, view: View, lighting: Lighting) -> None:
         diffuse, specular = vector(lamp.diffuse), vector(lamp.specular)
         for i in range(count):
             point, outward = read(batch.point, i), read(batch.outward, i)
-            light = _from_lamp(lamp, point, outward, read(batch.sight, i), batch.shininess[i])
+            shares = _from_lamp(lamp, point, outward, read(batch.sight, i), batch.shininess[i])
             reaches = 1.0 if index else batch.lit[i]
-            write(batch.diffuse, i, along(read(batch.diffuse, i), diffuse, reaches * light[0]))
-            write(batch.gloss, i, along(read(batch.gloss, i), specular, reaches * light[1]))
+            write(batch.diffuse, i, along(read(batch.diffuse, i), diffuse, reaches * shares[0]))
+            write(batch.gloss, i, along(read(batch.gloss, i), specular, reaches * shares[1]))
     # As in MuJoCo, the lamp with shadows adds to light that is already saturated, so they still show.
     extra = (0.0, 0.0, 0.0)
     if lighting.shadows:
