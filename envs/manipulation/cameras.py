@@ -1,6 +1,7 @@
 """A MuJoCo model's own cameras, and cameras that are fixed to its bodies."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import mujoco
@@ -18,9 +19,11 @@ def model_cameras(model: Any, data: Any) -> dict[str, Locator]:
     return {model.camera(i).name or str(i): _locator(model, data, i) for i in range(model.ncam)}
 
 
-def free_camera(model: Any) -> Camera:
-    """The view of the whole model with which MuJoCo's viewer starts."""
+def free_camera(model: Any, settings: Mapping[str, Any]) -> Camera:
+    """The view of the whole model with which MuJoCo's viewer starts, with Gymnasium's `settings`."""
     mujoco.mjv_defaultFreeCamera(model, free := mujoco.MjvCamera())
+    for name in settings.keys() & {"lookat", "distance", "azimuth", "elevation"}:
+        setattr(free, name, settings[name])
     azimuth, elevation = np.radians([free.azimuth, free.elevation])
     level = np.array([math.cos(azimuth), math.sin(azimuth), 0])
     forward = math.cos(elevation) * level + (0, 0, math.sin(elevation))

@@ -6,23 +6,23 @@ import mujoco
 
 from envs.render.randomization import Randomization
 
-_FIELDS = ("body_mass", "body_inertia", "geom_friction", "dof_damping")
+_PLACES = ("body_pos", "body_quat", "site_pos")  # which a reset may change
+_SCALED = ("body_mass", "body_inertia", "geom_friction", "dof_damping")
 
 
 class Dynamics:
-    """The factors apply to the values that the model has now.
+    """The factors apply to the values that the model has now."""
 
-    Those in `also_restored` are put back first, so that no earlier episode leaves a trace.
-    """
-
-    def __init__(self, model: Any, also_restored: tuple[str, ...] = ()) -> None:
+    def __init__(self, model: Any) -> None:
         self._model = model
-        self._usual = {name: getattr(model, name).copy() for name in (*_FIELDS, *also_restored)}
+        self._usual = {name: getattr(model, name).copy() for name in (*_SCALED, *_PLACES)}
 
     def randomize(self, randomization: Randomization) -> None:
         if "dynamics" not in randomization.aspects:
             return
         model = self._model
+        # The constants are derived at the usual places, or the last episode would affect their rounding.
+        places = {name: getattr(model, name).copy() for name in _PLACES}
         for name, values in self._usual.items():
             getattr(model, name)[:] = values
         mass, friction, damping = randomization.factors(model.nbody, model.ngeom, model.njnt)
@@ -31,6 +31,8 @@ class Dynamics:
         model.geom_friction *= friction[:, None]
         model.dof_damping *= damping[model.dof_jntid]
         derive_constants(model)
+        for name, values in places.items():
+            getattr(model, name)[:] = values
 
 
 def derive_constants(model: Any) -> None:

@@ -165,7 +165,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         before = set(vars(self))
         self.model, self.data = self.load_physics()
         named = self._named_cameras()
-        self._video_camera, self._dynamics = named["default"], Dynamics(self.model, _MODEL_FIELDS)
+        self._video_camera, self._dynamics = named["default"], Dynamics(self.model)
         self._vision = Vision(
             self.model,
             self.data,

@@ -23,7 +23,7 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
     Args:
         env: Its `unwrapped.model` and `unwrapped.data` must be MuJoCo's, as in Gymnasium's own.
         camera: A name or a pose, or a list of them, as in `docs/cameras.md`. The default is the
-            model's `track`, or else `free`, which takes in the whole model.
+            model's `track`, or else `free`, from where the env's own viewer looks.
         image_size: A number of pixels, or a height and a width.
         obs_mode: `pixels` gives a `Dict`, and `image` gives the bare image.
         depth: Adds `depth`, in metres along the camera's axis.
@@ -75,7 +75,7 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             self._random = np.random.default_rng(seed)
-        self._randomization.draw_beside(self._random)
+        self._randomization.draw(int(self._random.integers(2**52)))
         self._dynamics.randomize(self._randomization)
         return super().reset(seed=seed, options=options)
 
@@ -94,7 +94,7 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         return self._current_vision().calibration()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | dict.fromkeys(("_model", "_data", "_vision", "_dynamics"))
+        return vars(self) | dict.fromkeys(("_model", "_data", "_shown", "_vision", "_dynamics"))
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -108,6 +108,8 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         core: Any = self.env.unwrapped
         if core.model is not self._model or core.data is not self._data:  # some reload theirs
             self._attach()
+        if self._shown is not self._data:
+            _place_markers(core, self._shown)
         return self._vision
 
     def _attach(self) -> None:
@@ -119,12 +121,16 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
                 f"Pixels needs an env with MuJoCo's `model` and `data`, and {core} has none. "
                 "For Gymnasium's MuJoCo envs, use -v4 or later."
             )
-        self._vision, self._dynamics = self._vision_of(self._data), Dynamics(self._model)
+        self._shown = (
+            mujoco.MjData(self._model) if hasattr(core, "_render_callback") else self._data
+        )
+        self._vision, self._dynamics = self._vision_of(self._shown), Dynamics(self._model)
         if core.render_mode == "rgb_array":  # so that a recorder beneath this wrapper needs no GL
             core.render = self._video_frame
 
     def _vision_of(self, data: Any) -> Vision:
-        model, free = self._model, free_camera(self._model)
+        model, viewer = self._model, getattr(self.env.unwrapped, "mujoco_renderer", None)
+        free = free_camera(model, getattr(viewer, "default_cam_config", None) or {})
         own, count = model_cameras(model, data), model.ngeom + model.nsite
         named = {"track": own["track"]} if "track" in own else {}
         named |= {"free": lambda: free} | own
@@ -147,3 +153,17 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         if clashes := sorted(seen.keys() & kept.keys()):
             raise UserError(f"The env's observation has {clashes[0]} too. Leave out state=True.")
         return spaces.Dict(space.spaces | kept)
+
+
+def _place_markers(core: Any, copy: Any) -> None:
+    """Gymnasium-Robotics places its goals only to render them, and in doing so disturbs its data."""
+    model, data, everything = core.model, core.data, mujoco.mjtState.mjSTATE_INTEGRATION
+    state = np.empty(mujoco.mj_stateSize(model, everything))
+    mujoco.mj_getState(model, data, state, everything)
+    mujoco.mj_setState(model, copy, state, everything)
+    mujoco.mj_forward(model, copy)
+    core.data = copy
+    try:
+        core._render_callback()
+    finally:
+        core.data = data

@@ -1,19 +1,26 @@
 """Pick, Push and Bowl: a parallel gripper over a table. Lengths are in metres."""
 
 import math
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, ClassVar
-from xml.sax.saxutils import quoteattr
 
 import mujoco
 import numpy as np
 
-from envs.core.errors import UserError, check_choice
+from envs.core.errors import check_choice
+from envs.core.progress import warn_once
 from envs.manipulation.dynamics import derive_constants
 from envs.manipulation.env import ManipulationEnv, Verdict
-from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT, Part
+from envs.manipulation.shapes import (
+    BACKGROUND,
+    GOAL,
+    OBJECT,
+    ROBOT,
+    Part,
+    bodies_of_parts,
+    every_part,
+)
+from envs.manipulation.tabletop_model import compiled_model, free_bodies, rest_height_of_mesh
 from envs.render.scene import Camera
 
 STRIDE = 0.02  # how far a full action moves the gripper in a step
@@ -34,7 +41,7 @@ class TabletopEnv(ManipulationEnv):
     Observations:
         `pixels` has the image and `robot`: the tool's position, the opening, and the force on each
         finger. `state` has those too, then the object's pose, size and velocity, the goal, and
-        the positions and then the velocities of any further joints.
+        from revision 1, the positions and then the velocities of any further joints.
 
     Reward:
         1 on the step that succeeds.
@@ -68,42 +75,43 @@ class TabletopEnv(ManipulationEnv):
     sizes: ClassVar[tuple[float, float]] = (0.03, 0.06)
 
     def load_physics(self) -> tuple[Any, Any]:
-        model = self._compiled()
+        model = compiled_model(self)
         data = mujoco.MjData(model)
         # Views, which follow the simulation.
         self.tool, self.object = data.qpos[:3], data.joint(model.body("object").jntadr[0]).qpos
         self._fingers = data.qpos[3:5]
         self._velocity = data.joint(model.body("object").jntadr[0]).qvel[:3]
         self.half_size, self.forces = model.geom("object").size, data.sensordata
-        self.goal = data.mocap_pos[0] if model.nmocap else np.zeros(3)
+        mocaps = [model.body(i).name for i in np.flatnonzero(model.body_mocapid >= 0)]
+        index = mocaps.index("goal") if "goal" in mocaps else 0
+        self.goal = data.mocap_pos[index] if mocaps else np.zeros(3)
         further = (np.arange(model.njnt) >= _ROBOT_JOINTS) & (
             model.jnt_bodyid != model.body("object").id
         )
         joints = list(map(data.joint, np.flatnonzero(further)))
+        if joints and not self.revision:  # stored episodes and checkpoints have the shorter state
+            warn_once(
+                f"Set revision = 1 in {type(self).__name__}, so that `state` has all its bodies."
+            )
+            joints = []
         self._further = [joint.qpos for joint in joints] + [joint.qvel for joint in joints]
-        self._mesh_rest, self._fitted = _rest_height_of_mesh(model), b""
+        self._mesh_rest, self._fitted = rest_height_of_mesh(model), b""
+        # A mesh's origin may be anywhere, such as at its base.
+        self._middle = self.object[:3] if self._mesh_rest is None else data.geom("object").xpos
         return model, data
 
     def pose_of(self, body: str) -> np.ndarray:
         """The position and quaternion of a body with a free joint, as a view into the simulator."""
-        free = self.model.jnt_bodyid[self.model.jnt_type == mujoco.mjtJoint.mjJNT_FREE.value]
-        check_choice("free body", body, (self.model.body(index).name for index in free))
+        check_choice("free body", body, free_bodies(self.model))
         return self.data.joint(self.model.body(body).jntadr[0]).qpos
 
     def visible_parts(self) -> list[Part]:
-        labels, roots = (
-            {"world": BACKGROUND, "gripper": ROBOT, "goal": GOAL},
-            self.model.body_rootid,
-        )
-        return [
-            (
-                geom,
-                None,
-                labels.get(self.model.body(roots[geom.bodyid[0]]).name, OBJECT),
-            )
-            for geom in map(self.model.geom, range(self.model.ngeom))
-            if geom.group[0] == 0 or self.revision
-        ]
+        model, labels = self.model, {"world": BACKGROUND, "gripper": ROBOT, "goal": GOAL}
+        roots = [model.body(root).name for root in model.body_rootid[bodies_of_parts(model)]]
+        parts = every_part(model, [labels.get(root, OBJECT) for root in roots])
+        if self.revision:
+            return parts
+        return [part for part in parts[: model.ngeom] if part[0].group[0] == 0]
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
         self.tool[:] = random.uniform((-0.12, -0.08, 0.11), (0.12, 0.1, 0.15))
@@ -144,7 +152,10 @@ class TabletopEnv(ManipulationEnv):
     @property
     def holding(self) -> bool:
         """Whether both fingers press on the object."""
-        between = self.opening > self.half_size[0] and math.dist(self.tool, self.object[:3]) < 0.04
+        half, reach = self.half_size[0], 0.04
+        if self._mesh_rest is not None:
+            half, reach = min(self.half_size) / 2, max(reach, self.model.geom("object").rbound[0])
+        between = self.opening > half and math.dist(self.tool, self._middle) < reach
         return between and min(self.forces) > _HOLDING_FORCE
 
     def from_goal(self) -> float:
@@ -187,55 +198,18 @@ class TabletopEnv(ManipulationEnv):
 
     def grasp_progress(self) -> float:
         """For lining up over the object, coming down around it, and holding it."""
-        aside = math.dist(self.tool[:2], self.object[:2])
-        return 0.5 * self.holding - 10 * (aside + math.dist(self.tool, self.object[:3]))
+        aside = math.dist(self.tool[:2], self._middle[:2])
+        return 0.5 * self.holding - 10 * (aside + math.dist(self.tool, self._middle))
 
-    def _compiled(self) -> Any:
-        template = Path(__file__).with_suffix(".xml").read_text(encoding="utf-8")
-        author = next(kind for kind in type(self).__mro__ if "assets" in vars(kind))
-        source = getattr(sys.modules.get(author.__module__), "__file__", None)  # none in a notebook
-        folder = quoteattr(str(Path(source).parent if source else Path.cwd()))
-        try:
-            model = mujoco.MjModel.from_xml_string(
-                template.format(bodies=self.bodies, assets=self.assets, folder=folder)
-            )
-        except ValueError as error:
-            raise UserError(
-                f"Correct the bodies or assets of {type(self).__name__}. {error}"
-            ) from None
-        try:
-            model.geom("object")
-            is_free = (
-                model.jnt_type[model.body("object").jntadr[0]] == mujoco.mjtJoint.mjJNT_FREE.value
-            )
-        except KeyError:
-            is_free = False
-        if not is_free:
-            raise UserError(
-                f"Among the bodies of {type(self).__name__}, name one `object`, and give it a "
-                "<freejoint/> and a geom that is named `object` too."
-            )
-        if self.revision:  # the lights that come nearest the renderer's daylight
-            head = model.vis.headlight
-            head.ambient[:], head.diffuse[:], head.specular[:] = 0.4, 0.25, 0
-            model.light_diffuse[0], model.light_specular[0] = 0.5, 0.2
-        return model
+    def _fields(self) -> list[np.ndarray]:
+        """A task may draw its colours at each reset."""
+        return super()._fields() + [self.model.geom_rgba] * self.revision
 
     def _fit_to_sizes(self) -> None:
-        if self.revision and (inertias := self.model.body_inertia.tobytes()) != self._fitted:
+        watched = self.model.body_inertia, self.model.dof_M0  # the second is derived from the first
+        if self.revision and b"".join(watched) != self._fitted:
             derive_constants(self.model)
-            self._fitted = inertias
-
-
-def _rest_height_of_mesh(model: Any) -> float | None:
-    """How far the object reaches below its origin, if it is a mesh."""
-    geom = model.geom("object")
-    if geom.type[0] != mujoco.mjtGeom.mjGEOM_MESH.value:
-        return None
-    mesh, rotation = model.mesh(geom.dataid[0]), np.empty(9)
-    mujoco.mju_quat2Mat(rotation, geom.quat)
-    vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
-    return -float(geom.pos[2] + (vertices @ rotation[6:]).min())
+            self._fitted = b"".join(watched)
 
 
 class Pick(TabletopEnv):

@@ -5,7 +5,6 @@
   <visual><headlight ambient="0.4 0.4 0.4"/></visual>
   <default>
     <geom solimp="0.99 0.999 0.001" friction="0.6" contype="0" conaffinity="0"/>
-    <site group="3"/>
     <!-- A motor against a damper: the control sets a speed, and bounds the force at a standstill. -->
     <motor ctrlrange="-1 1"/>
     <default class="gantry">
@@ -16,7 +15,7 @@
       <joint type="slide" range="0 0.05" damping="50" armature="1" solimplimit="0.99 0.999 0.001"/>
       <geom type="box" size="0.006 0.012 0.031" mass="0.05" friction="1.2" contype="1" conaffinity="1"
             rgba="0.16 0.18 0.22 1"/>
-      <site type="box" size="0.008 0.014 0.033"/>
+      <site type="box" size="0.008 0.014 0.033" group="3"/>
     </default>
     <default class="object"><geom mass="0.1" contype="3" conaffinity="3" rgba="0.9 0.2 0.15 1"/></default>
     <default class="bowl"><geom contype="1" conaffinity="1" rgba="0.2 0.45 0.9 1"/></default>

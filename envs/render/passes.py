@@ -90,9 +90,10 @@ def draw(
         changed = around(changed, fallen)
     _shade(shapes, drawn, is_scenery, changed, view, lighting, meshes, textures, buffers, image)
     if not is_scenery:
-        for shape in moving:
-            if shape.opacity < 1:
-                _blend(shape, view, lighting, meshes, textures, buffers, image)
+        turn = _next_to_blend(moving, view, (-math.inf, 0))
+        while turn[1] < len(moving):
+            _blend(moving[turn[1]], view, lighting, meshes, textures, buffers, image)
+            turn = _next_to_blend(moving, view, turn)
         for index, shape in enumerate(moving):
             if shape.opacity < 1 and shape.measured:
                 changed = around(
@@ -155,6 +156,19 @@ def _shade(
                 for channel in range(3):
                     image[row, column, channel] = shadowed[row, column, channel]
     flush(batch, 1.0, view, lighting, shadowed, image)
+
+
+@compiled
+def _next_to_blend(shapes: np.ndarray, view: View, last: tuple[float, int]) -> tuple[float, int]:
+    """A sort key and an index. Those that are measured go from far to near, and others as listed."""
+    best = math.inf, len(shapes)
+    for index, shape in enumerate(shapes):
+        if shape.opacity < 1:
+            depth = dot(minus(vector(shape.position), view.origin), view.forward)
+            turn = -depth if shape.measured else 0.0, index
+            if last < turn < best:
+                best = turn
+    return best
 
 
 @compiled

@@ -1,5 +1,6 @@
 """Domain randomisation. All that an episode draws follows from one number."""
 
+import copy
 import functools
 from typing import Any
 
@@ -38,7 +39,7 @@ class Randomization:
     def draw_beside(self, random: np.random.Generator) -> None:
         """Takes no number from `random`, so that a seed places things as it does without."""
         if self.aspects:
-            self.draw(int(random.spawn(1)[0].integers(2**52)))
+            self.draw(int(copy.deepcopy(random).integers(2**52)))
 
     def factors(self, *counts: int) -> list[np.ndarray]:
         """By which to scale physical parameters."""

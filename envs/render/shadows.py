@@ -46,7 +46,7 @@ def draw_map(
     view = _map_view(shapes, cell, lighting, len(depths))
     clear(depths, whole(view))
     for shape in shapes:
-        if shape.kind == MESH and shape.casts_shadow:
+        if shape.kind == MESH and _casts(shape, lighting):
             cast_mesh(shape, 0, seen_from(shape, view), BACK, _TOLERANCE, meshes, depths)
 
 
@@ -88,12 +88,20 @@ def cast_shadows(
 
 
 @inlined
+def _casts(shape: Any, lighting: Lighting) -> bool:
+    """Not from behind the lamp, as a ceiling is."""
+    lamp = lighting.lamps[0]
+    behind = dot(minus(vector(shape.position), vector(lamp.position)), vector(lamp.back)) > 0
+    return shape.casts_shadow != 0 and (lamp.directional != 0 or not behind)
+
+
+@inlined
 def _reach(shape: Any, view: View, lighting: Lighting) -> Rectangle:
     """The pixels that its shadow passes through, on its way to the floor."""
     rotation, back = shape.rotation, vector(lighting.lamps[0].back)
     upright = rotation[6], rotation[7], rotation[8]
     height = shape.position[2] + half_width(vector(shape.extent), upright) - lighting.floor
-    if not shape.casts_shadow or (height < _CLEARANCE and back[2] > 0):
+    if not _casts(shape, lighting) or (height < _CLEARANCE and back[2] > 0):
         return EMPTY
     return rectangle(shape, view, scaled(back, -height / back[2] if back[2] > 0 else -_FAR_OFF))
 
@@ -177,7 +185,7 @@ def _map_view(shapes: np.ndarray, cell: float, lighting: Lighting, most: int) ->
     down = cross(forward, right)
     top, bottom, left, rightmost, depth = math.inf, -math.inf, math.inf, -math.inf, 0.0
     for shape in shapes:
-        if shape.kind == MESH and shape.casts_shadow:
+        if shape.kind == MESH and _casts(shape, lighting):
             top, bottom = _widened(top, bottom, shape, down)
             left, rightmost = _widened(left, rightmost, shape, right)
             depth = dot(vector(shape.position), forward)

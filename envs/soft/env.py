@@ -18,6 +18,7 @@ from envs.core.continuous import (
 )
 from envs.core.errors import UserError, check_choice, check_integer
 from envs.render.cameras import Mounts
+from envs.render.optics import view_of
 from envs.render.randomization import Randomization
 from envs.render.renderer import SmoothRenderer
 from envs.render.rig import PICTURE_MODES, CameraRig, bare_image, check_layers
@@ -97,6 +98,8 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         low, _ = kind.action_bounds(self._rig)
         self.action_space: spaces.Box = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
+        if mode == "picker_qpg" and obs_mode in PICTURE_MODES:
+            self._check_first_image()
         self.observation_space = self._cameras.space_of(self._observation())
 
     def reset(
@@ -188,6 +191,16 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self._tag = is_varied + zlib.crc32(
             repr((self._kind.__name__, self._rig, self._coarse, variation)).encode()
         )
+
+    def _check_first_image(self) -> None:
+        """An action of `picker_qpg` names a pixel of the default camera's square image."""
+        rig = self._cameras
+        usual = view_of(self.task.camera.camera(), rig.size[0], rig.size[0])
+        if rig.view(next(iter(rig.cameras))) != usual:
+            raise UserError(
+                "picker_qpg acts through the default camera. Put that first in cameras, use a square "
+                "image_size, and do not randomize the camera. Or choose another action_mode."
+            )
 
     def _note_motion(self) -> None:
         if self.task.world.ticks % _TICKS_PER_FRAME == 0:

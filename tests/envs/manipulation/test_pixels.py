@@ -1,6 +1,7 @@
 import copy
 
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -65,3 +66,21 @@ def test_an_evaluation_films_a_wrapped_env_without_gl(tmp_path):
     out = tmp_path / "run"
     runners.evaluate("Hopper-v5", "random", wrappers=[Pixels], episodes=1, videos=1, out=out)
     assert len(list(out.glob("videos/*.gif"))) == 1
+
+
+@pytest.mark.skipif(mujoco.mj_version() > 399, reason="these envs do not start on MuJoCo 4")
+def test_the_goal_of_a_robotics_env_is_drawn_from_its_own_viewpoint_without_changing_its_episode():
+    env_id = "gymnasium_robotics:HandManipulateBlockRotateXYZ-v1"
+    plain, env = (
+        gymnasium.make(env_id),
+        Pixels(gymnasium.make(env_id), "free", mask=True, state=True),
+    )
+    core, action = env.unwrapped, np.full(20, 0.3, np.float32)
+    plain.reset(seed=0)
+    mask = env.reset(seed=0)[0]["mask"]
+    assert np.mean(mask == 1 + core.model.geom("object").id) > 0.002
+    for _ in range(5):
+        seen, own = env.step(action)[0], plain.step(action)[0]
+    assert np.array_equal(seen["observation"], own["observation"])
+    core.goal[3:] = 1, 0, 0, 0
+    assert not np.array_equal(env.observation(own)["pixels"], seen["pixels"])

@@ -129,8 +129,12 @@ def test_a_randomised_episode_replays_from_its_seed_from_a_state_and_in_a_copy(e
     cameras = ["default", "top" if "soft" in env_id else "wrist"]
     cameras += ["fixed"] * ("adroit" in env_id)
     env, other = (make(env_id, randomize=EVERYTHING, cameras=cameras) for _ in range(2))
+    for seed in (7, 1):
+        other.reset(seed=seed)
+        play(other)
+    assert data_equivalence(env.reset(seed=1), other.reset(seed=1), exact=True)
+    assert data_equivalence(play(env, 10), play(other, 10), exact=True)
     other.reset(seed=7)
-    play(other)
     assert data_equivalence(env.reset(seed=1), other.reset(seed=1), exact=True)
     seen, state, twin = play(env)[-1][0], env.get_state(), copy.deepcopy(env)
     if "soft" not in env_id:  # there, a state holds only within its variation
@@ -182,3 +186,12 @@ def test_the_env_checker_accepts_every_keyword_at_once(env_id):
 def test_bad_keywords_are_refused(env_id, keywords, message):
     with pytest.raises(UserError, match=message):
         make(env_id, **keywords)
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"image_size": (32, 48)}, {"cameras": "top,default"}, {"randomize": "camera"}]
+)
+def test_an_action_that_names_a_pixel_needs_the_image_that_it_refers_to(keywords):
+    make("soft/ClothFold-v0", action_mode="picker_qpg", cameras="default,top", randomize="colors")
+    with pytest.raises(UserError, match="acts through the default camera"):
+        make("soft/ClothFold-v0", action_mode="picker_qpg", **keywords)

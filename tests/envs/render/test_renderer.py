@@ -170,6 +170,20 @@ def test_the_skybox_is_upright_behind_everything():
     assert (image[0, 32].argmax(), image[-1, 32].argmax()) == (0, 2)
 
 
+@pytest.mark.parametrize("ceiling", ['type="box" size="2 2 0.1"', RING])
+def test_what_is_behind_a_spotlight_casts_no_shadow(ceiling):
+    room = '<light pos="0 0 2" dir="0 0 -1"/>' + FLOOR
+    covered = Studio(room + f'<geom {ceiling} pos="0 0 2.5"/>', TORUS)
+    assert np.array_equal(covered.image(), Studio(room).image())
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_nearer_of_two_translucent_bodies_is_on_top(order):
+    balls = [free(BALL + ' rgba="1 0 0 0.9"', 0.8), free(BALL + ' rgba="0 0 1 0.9"', 0.3)]
+    red, _, blue = Studio(SUN + FLOOR + "".join(balls[::order])).image()[32, 32]
+    assert red > blue + 100
+
+
 def test_a_spotlight_lights_its_cone_alone():
     light = '<light pos="0 0 1" dir="0 0 -1" cutoff="20" exponent="0" specular="0 0 0"/>'
     image = Studio(light + FLOOR).image()[..., 0]
