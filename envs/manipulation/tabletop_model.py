@@ -30,6 +30,9 @@ def compiled_model(task: Any) -> Any:
             f"Among the bodies of {kind.__name__}, name one `object`, and give it a <freejoint/> "
             "and a geom that is named `object` too."
         )
+    # A mesh wobbles in a grip with one contact a finger. Later MuJoCos find several by default.
+    if model.nmesh and hasattr(mujoco.mjtEnableBit, "mjENBL_MULTICCD"):
+        model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_MULTICCD.value
     if task.revision:  # the lights that come nearest the renderer's daylight
         head = model.vis.headlight
         head.ambient[:], head.diffuse[:], head.specular[:] = 0.4, 0.25, 0
