@@ -38,9 +38,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     camera: ClassVar[Camera]  # `default`
     other_cameras: ClassVar[Mapping[str, Camera]] = {}
     wrist_camera: ClassVar[tuple[str, Camera] | None] = None  # a body, and a pose in its frame
-    revision: ClassVar[int] = (
-        0  # 0 has the inertia and the looks of the `-v0` tabletop and Adroit ids
-    )
+    revision: ClassVar[int] = 0  # 0 has the inertia and looks of `manip/` and `adroit/` -v0
     substeps: ClassVar[int]
     reset_options: ClassVar[tuple[str, ...]] = ()
     tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
