@@ -23,14 +23,14 @@ def finite_action(action: Any, size: int) -> np.ndarray:
         numbers = np.asarray(action, np.float64)
     except (TypeError, ValueError):
         numbers = np.empty(0)
-    if numbers.shape != (size,) or not np.isfinite(numbers).all():
+    if numbers.shape != (size,) or np.count_nonzero(np.isfinite(numbers)) < size:
         raise BadAction(f"An action here is {size} finite numbers, not {action!r}.")
     return numbers
 
 
 def checked_action(action: Any, size: int) -> np.ndarray:
     """Clipped to [-1, 1]."""
-    return np.minimum(np.maximum(finite_action(action, size), -1), 1)
+    return np.minimum(np.maximum(finite_action(action, size), -1.0), 1.0)
 
 
 def checked_state(state: Any, own: np.ndarray, scene: str) -> np.ndarray:

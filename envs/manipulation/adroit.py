@@ -69,7 +69,11 @@ class AdroitEnv(ManipulationEnv):
         self._original = self.original()
         model, data = self._original.model, self._original.data
         names = [model.sensor(index).name for index in range(model.nsensor)]
-        self._touch = [index for index, name in enumerate(names) if name.startswith("ST_Tch")]
+        self._touch = np.flatnonzero([name.startswith("ST_Tch") for name in names])
+        # Views, since MuJoCo is slow to look things up by name.
+        self._sites = {model.site(i).name: data.site_xpos[i] for i in range(model.nsite)}
+        self._object = data.body("Object").xpos if "Object" in self.colors else np.zeros(3)
+        self._joints = data.qpos[: model.nu], data.qvel[: model.nu]
         self._palm = data.site("S_grasp").xpos
         self._places = {
             key: getattr(getattr(model, kind)(name), field)
@@ -141,8 +145,8 @@ class AdroitEnv(ManipulationEnv):
         return self._original._get_obs()
 
     def robot_signals(self) -> np.ndarray:
-        joints, touch = self.model.nu, np.minimum(self.data.sensordata[self._touch], _MAX_TOUCH)
-        return np.concatenate([self.data.qpos[:joints], self.data.qvel[:joints], self._palm, touch])
+        touch = np.minimum(self.data.sensordata.take(self._touch), _MAX_TOUCH)
+        return np.concatenate([*self._joints, self._palm, touch])
 
     def at_goal(self) -> bool:
         raise NotImplementedError
@@ -162,7 +166,7 @@ class AdroitEnv(ManipulationEnv):
         return self.true_state()
 
     def _between(self, site: str, other: str) -> float:
-        return math.dist(self.data.site(site).xpos, self.data.site(other).xpos)
+        return math.dist(self._sites[site], self._sites[other])
 
 
 class Door(AdroitEnv):
@@ -203,7 +207,7 @@ class Hammer(AdroitEnv):
         return self._between("S_target", "nail_goal") < 0.01
 
     def progress(self) -> float:
-        reach = math.dist(self._palm, self.data.body("Object").xpos)
+        reach = math.dist(self._palm, self._object)
         aim, nail = self._between("tool", "S_target"), self._between("S_target", "nail_goal")
         return -10 * (reach + aim + 10 * nail)
 
@@ -229,18 +233,18 @@ class Pen(AdroitEnv):
         return self._from_home() < 0.075 and self._alignment() > 0.95
 
     def judge(self) -> Verdict:
-        dropped = self.data.body("Object").xpos[2] < 0.075
+        dropped = self._object[2] < 0.075
         return Verdict(super().judge().success, dropped, "dropped" if dropped else None)
 
     def progress(self) -> float:
         return 10 * (self._alignment() - 5 * self._from_home())
 
     def _from_home(self) -> float:
-        return math.dist(self.data.body("Object").xpos, self.data.site("eps_ball").xpos)
+        return math.dist(self._object, self._sites["eps_ball"])
 
     def _alignment(self) -> float:
         pen, target = (
-            self.data.site(f"{name}_top").xpos - self.data.site(f"{name}_bottom").xpos
+            self._sites[f"{name}_top"] - self._sites[f"{name}_bottom"]
             for name in ("object", "target")
         )
         return pen @ target / (math.hypot(*pen) * math.hypot(*target))
@@ -272,10 +276,10 @@ class Relocate(AdroitEnv):
         return self._from_target() < 0.1
 
     def progress(self) -> float:
-        return -10 * (math.dist(self._palm, self.data.body("Object").xpos) + self._from_target())
+        return -10 * (math.dist(self._palm, self._object) + self._from_target())
 
     def _from_target(self) -> float:
-        return math.dist(self.data.body("Object").xpos, self.data.site("target").xpos)
+        return math.dist(self._object, self._sites["target"])
 
 
 class DoorV1(Door):

@@ -84,7 +84,7 @@ class ModelScene:
         self._rows, self._labels = np.array(rows, int), np.array([part[2] for part in parts], int)
         self._colors = np.reshape([color or [np.nan] * 4 for _, color, _ in parts], (-1, 4))
         self._poses = (data.geom_xpos, data.site_xpos), (data.geom_xmat, data.site_xmat)
-        self._watched = [getattr(model, name) for name in _WATCHED]
+        self._watched = [memoryview(getattr(model, name)) for name in _WATCHED]
         self._seen: bytes | None = None
 
     def now(self) -> Scene:

@@ -37,6 +37,7 @@ COLORS: dict[str, Vector] = {
 Drawing = tuple[list[np.ndarray], Sheet | Liquid | None]
 
 _GLASS = 0.16  # a cup's opacity
+_IDENTITY = np.eye(3)
 _FLOOR = 50  # m to each side
 
 
@@ -68,7 +69,7 @@ class Picture:
 
 def scene_of(drawing: Drawing, floor: Vector | None) -> Scene:
     parts = [_floor(floor), *drawing[0]]
-    shapes = np.concatenate([part.view(np.uint8) for part in parts]).view(SHAPE)
+    shapes = np.frombuffer(bytearray().join([part.tobytes() for part in parts]), SHAPE)  # for speed
     finish_plainly(shapes)
     return Scene(shapes, len(parts[0]), soft=drawing[1])
 
@@ -111,13 +112,13 @@ def _solid_kinds(cup: Vector, picker: Vector) -> np.ndarray:
 def tube(points: np.ndarray, radius: float, color: Vector) -> np.ndarray:
     """A capsule from each point to the next."""
     shapes = boxes((points[1:] + points[:-1]) / 2, radius, color, OBJECT)
-    links = upright(np.diff(points, axis=0))
-    lengths = np.linalg.norm(links, axis=1, keepdims=True)
+    links = upright(points[1:] - points[:-1])
+    lengths = np.sqrt((links * links).sum(1, keepdims=True))
     links /= np.maximum(lengths, 1e-9)
     # A capsule is its own mirror image, so a reflection that takes z to the link will do.
     mirror = links + np.copysign((0, 0, 1), links)
     outer = mirror[:, :, None] * mirror[:, None] / (mirror**2).sum(1)[:, None, None]
-    shapes["rotation"], shapes["kind"] = (np.eye(3) - 2 * outer).reshape(-1, 9), CAPSULE
+    shapes["rotation"], shapes["kind"] = (_IDENTITY - 2 * outer).reshape(-1, 9), CAPSULE
     shapes["extent"][:, 2:] += lengths / 2
     return shapes
 
