@@ -61,9 +61,7 @@ class AdroitEnv(ManipulationEnv):
     original: ClassVar[Any]
     placed: ClassVar[dict[str, tuple[str, str, str]]]  # the model's entries behind a DAPG state
     shown_joints: ClassVar[Sequence[int]]  # the entries of qpos with which a state starts
-    colors: ClassVar[
-        dict[str, tuple[Color, int]]
-    ]  # by body: its colour in revision 0, and its label
+    colors: ClassVar[dict[str, tuple[Color, int]]]  # by body: revision 0's colour, and the label
 
     def load_physics(self) -> tuple[Any, Any]:
         self._original = self.original()
@@ -74,7 +72,7 @@ class AdroitEnv(ManipulationEnv):
         self._sites = {model.site(i).name: data.site_xpos[i] for i in range(model.nsite)}
         self._object = data.body("Object").xpos if "Object" in self.colors else np.zeros(3)
         self._joints = data.qpos[: model.nu], data.qvel[: model.nu]
-        self._palm = data.site("S_grasp").xpos
+        self._palm = self._sites["S_grasp"]
         self._places = {
             key: getattr(getattr(model, kind)(name), field)
             for key, (kind, name, field) in self.placed.items()

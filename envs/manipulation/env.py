@@ -17,7 +17,7 @@ from envs.manipulation.shapes import Part
 from envs.manipulation.vision import Vision
 from envs.render.cameras import Locator
 from envs.render.randomization import Randomization
-from envs.render.rig import PICTURE_MODES, bare_image, check_layers
+from envs.render.rig import PICTURE_MODES, bare_image, check_layers, space_of
 from envs.render.scene import Camera
 
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -71,7 +71,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self._assemble()
         self._begin(np.random.default_rng(0), {})
         self.action_space = spaces.Box(-1, 1, (self._action_size(),), np.float32)
-        self.observation_space = self._vision.rig.space_of(self._observation())
+        self.observation_space = space_of(self._observation())
 
     def load_physics(self) -> tuple[Any, Any]:
         """MuJoCo's model and data."""

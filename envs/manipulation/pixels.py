@@ -14,7 +14,7 @@ from envs.manipulation.dynamics import Dynamics
 from envs.manipulation.shapes import every_part
 from envs.manipulation.vision import Vision
 from envs.render.randomization import Randomization
-from envs.render.rig import PICTURE_MODES, bare_image, check_layers
+from envs.render.rig import PICTURE_MODES, bare_image, check_layers, space_of
 
 
 class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -67,8 +67,7 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         self._is_bare, self._keeps_state = obs_mode == "image", state
         self._randomization, self._random = Randomization(randomize), np.random.default_rng()
         self._attach()
-        mujoco.mj_forward(self._model, first := mujoco.MjData(self._model))
-        self.observation_space = self._space(self._vision_of(first))
+        self.observation_space = self._space()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -124,29 +123,34 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         self._shown = (
             mujoco.MjData(self._model) if hasattr(core, "_render_callback") else self._data
         )
-        self._vision, self._dynamics = self._vision_of(self._shown), Dynamics(self._model)
+        self._vision, self._dynamics = self._new_vision(), Dynamics(self._model)
         if core.render_mode == "rgb_array":  # so that a recorder beneath this wrapper needs no GL
             core.render = self._video_frame
 
-    def _vision_of(self, data: Any) -> Vision:
+    def _new_vision(self) -> Vision:
         model, viewer = self._model, getattr(self.env.unwrapped, "mujoco_renderer", None)
         free = free_camera(model, getattr(viewer, "default_cam_config", None) or {})
-        own, count = model_cameras(model, data), model.ngeom + model.nsite
+        own, count = model_cameras(model, self._shown), model.ngeom + model.nsite
         named = {"track": own["track"]} if "track" in own else {}
         named |= {"free": lambda: free} | own
         return Vision(
             model,
-            data,
+            self._shown,
             lambda: every_part(model, range(1, count + 1)),
             named,
             self._randomization,
-            highest_id=count,
+            mask_type=np.int32,
             **self._options,
         )
 
-    def _space(self, vision: Vision) -> spaces.Space:
-        seen, own = vision.observe(), self.env.observation_space
-        space: Any = vision.rig.space_of(bare_image(seen) if self._is_bare else seen)
+    def _space(self) -> spaces.Space:
+        vision, own = self._vision, self.env.observation_space
+        # A model or a camera that cannot be drawn is refused now, and not at the first reset.
+        vision.scene()
+        for locate in vision.rig.cameras.values():
+            locate()
+        seen, highest_id = vision.rig.blank(), self._model.ngeom + self._model.nsite
+        space: Any = space_of(bare_image(seen) if self._is_bare else seen, highest_id)
         if not self._keeps_state:
             return space
         kept = own.spaces if isinstance(own, spaces.Dict) else {"state": own}

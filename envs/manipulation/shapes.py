@@ -1,6 +1,6 @@
 """A MuJoCo model's geoms and sites, as a scene for the CPU renderer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import mujoco
@@ -61,6 +61,12 @@ def every_part(model: Any, labels: Sequence[int]) -> list[Part]:
 def bodies_of_parts(model: Any) -> np.ndarray:
     """In the order of `every_part`."""
     return np.concatenate([model.geom_bodyid, model.site_bodyid])
+
+
+def labels_by_root(model: Any, labels: Mapping[str, int]) -> list[int]:
+    """For `every_part`, by the name of the body at the root of each part's tree. Others are objects."""
+    roots = model.body_rootid[bodies_of_parts(model)]
+    return [labels.get(model.body(root).name, OBJECT) for root in roots]
 
 
 class ModelScene:

@@ -14,11 +14,10 @@ from envs.manipulation.env import ManipulationEnv, Verdict
 from envs.manipulation.shapes import (
     BACKGROUND,
     GOAL,
-    OBJECT,
     ROBOT,
     Part,
-    bodies_of_parts,
     every_part,
+    labels_by_root,
 )
 from envs.manipulation.tabletop_model import compiled_model, free_bodies, rest_height_of_mesh
 from envs.render.scene import Camera
@@ -107,8 +106,7 @@ class TabletopEnv(ManipulationEnv):
 
     def visible_parts(self) -> list[Part]:
         model, labels = self.model, {"world": BACKGROUND, "gripper": ROBOT, "goal": GOAL}
-        roots = [model.body(root).name for root in model.body_rootid[bodies_of_parts(model)]]
-        parts = every_part(model, [labels.get(root, OBJECT) for root in roots])
+        parts = every_part(model, labels_by_root(model, labels))
         if self.revision:
             return parts
         return [part for part in parts[: model.ngeom] if part[0].group[0] == 0]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy import sparse
 
 from envs.core.jit import source_hash
 from envs.core.progress import notify
@@ -35,8 +34,6 @@ class Texture(NamedTuple):
 
 
 def packed_meshes(meshes: Sequence[Mesh]) -> scene.Meshes:
-    if not meshes:
-        return scene.NO_MESHES
     levels, vertices, triangles, normals = _joined([_cached_levels(mesh) for mesh in meshes])
     room = np.empty((len(vertices), 3)), np.empty(len(triangles), np.uint32)
     return scene.Meshes(levels.reshape(len(meshes), -1), vertices, triangles, normals, *room)
@@ -106,6 +103,8 @@ def _level(welded: np.ndarray, corners: np.ndarray, error: float, density: float
 
 def _corner_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """The mean, by area, of the faces at each corner that lie on its own side of any crease."""
+    from scipy import sparse  # slow to import, and needed only for a mesh that is not cached yet
+
     faces, count = face_normals(points[triangles]), triangles.size
     at = np.unique(points, axis=0, return_inverse=True)[1].ravel()[triangles.ravel()]
     incidence = sparse.csr_array((np.ones(count), (np.arange(count), at)), (count, len(points)))

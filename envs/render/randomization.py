@@ -50,10 +50,11 @@ class Randomization:
         if "colors" in self.aspects:
             shapes, soft = scene.shapes.view(np.uint8).copy().view(scene.shapes.dtype), scene.soft
             shapes["color"] = self._tinted(shapes["color"], shapes["label"], shapes["texture"])
-            for side in (
-                (("front", "back") if isinstance(soft, Sheet) else ("color",)) if soft else ()
-            ):
-                soft = soft._replace(**{side: self._tinted(np.array([getattr(soft, side)]))[0]})  # type: ignore[union-attr]
+            if isinstance(soft, Sheet):
+                front, back = self._tinted(np.array([soft.front, soft.back]))
+                soft = soft._replace(front=front, back=back)
+            elif soft:
+                soft = soft._replace(color=self._tinted(np.array([soft.color]))[0])
             scene = scene._replace(shapes=shapes, soft=soft)
         if "lighting" in self.aspects:
             if not self._lighting or self._lighting[0] is not scene.lighting:

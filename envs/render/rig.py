@@ -26,10 +26,7 @@ def check_layers(obs_mode: str, depth: Any, mask: Any) -> None:
 
 
 class CameraRig:
-    """One camera gives `pixels`, `depth` and `mask`. Several give `pixels_<name>` and so on.
-
-    `highest_id` is for a mask that tells every shape apart, in place of the four usual labels.
-    """
+    """One camera gives `pixels`, `depth` and `mask`. Several give `pixels_<name>` and so on."""
 
     def __init__(
         self,
@@ -39,15 +36,14 @@ class CameraRig:
         image_size: Any,
         depth: bool = False,
         mask: bool = False,
-        highest_id: int | None = None,
+        mask_type: type = np.uint8,
     ) -> None:
         self.size = image_shape(image_size)
         self.cameras = chosen_cameras(cameras, mounts, self.size)
         self.suffixes = {name: f"_{name}" if len(self.cameras) > 1 else "" for name in self.cameras}
         self.has_layers = depth or mask
         self._to_z_up, self._randomization = mounts.to_z_up, randomization
-        self._depth, self._mask, self._highest_label = depth, mask, highest_id or GOAL
-        self._mask_type = np.uint8 if highest_id is None else np.int32
+        self._depth, self._mask, self._mask_type = depth, mask, mask_type
         self._views: dict[str, tuple[tuple[Camera, int], View]] = {}
 
     def view(self, name: str) -> View:
@@ -69,9 +65,14 @@ class CameraRig:
                 seen["mask" + suffix] = renderer.mask(OBJECT).astype(self._mask_type)
         return seen
 
-    def space_of(self, observation: Any) -> spaces.Space:
-        """Of an observation that holds its entries, and maybe others."""
-        return space_of(observation, self._highest_label)
+    def blank(self) -> dict[str, np.ndarray]:
+        """Zeros in the form that `observe` gives, for a simulation that has no pose yet."""
+        layers = {"pixels": np.zeros((*self.size, 3), np.uint8)}
+        if self._depth:
+            layers["depth"] = np.zeros(self.size, np.float32)
+        if self._mask:
+            layers["mask"] = np.zeros(self.size, self._mask_type)
+        return {key + end: layer for end in self.suffixes.values() for key, layer in layers.items()}
 
     def calibration(self) -> dict[str, dict[str, np.ndarray]]:
         matrices = {}

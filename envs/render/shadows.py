@@ -153,9 +153,8 @@ def _look_up(
     lamp: View, depths: np.ndarray, area: Rectangle, receivers: int, view: View, pixels: np.ndarray
 ) -> None:
     cell = lamp.pitch[0] * _FAR_OFF
-    corner = -lamp.first[0] / lamp.pitch[0] + 0.5, -lamp.first[1] / lamp.pitch[1] + 0.5, 0.0
     own = View(  # the camera, in rows and columns of the map and in depth
-        along(_on_map(minus(view.origin, lamp.origin), lamp, cell), corner, 1.0),
+        _on_map(minus(view.origin, lamp.origin), lamp, cell),
         _on_map(view.right, lamp, cell),
         _on_map(view.down, lamp, cell),
         _on_map(view.forward, lamp, cell),

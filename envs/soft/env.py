@@ -21,7 +21,7 @@ from envs.render.cameras import Mounts
 from envs.render.optics import view_of
 from envs.render.randomization import Randomization
 from envs.render.renderer import SmoothRenderer
-from envs.render.rig import PICTURE_MODES, CameraRig, bare_image, check_layers
+from envs.render.rig import PICTURE_MODES, CameraRig, bare_image, check_layers, space_of
 from envs.render.scene import Scene
 from envs.soft.cameras import Z_UP
 from envs.soft.kernel.layout import TICK
@@ -98,9 +98,10 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         low, _ = kind.action_bounds(self._rig)
         self.action_space: spaces.Box = spaces.Box(-1, 1, low.shape, np.float32)
         self._begin(0, prepared=False)
+        cameras_in_use = self._cameras  # made now, so that bad keywords are refused in any mode
         if mode == "picker_qpg" and obs_mode in PICTURE_MODES:
-            self._check_first_image()
-        self.observation_space = self._cameras.space_of(self._observation())
+            self._check_first_image(cameras_in_use)
+        self.observation_space = space_of(self._observation())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -192,9 +193,8 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
             repr((self._kind.__name__, self._rig, self._coarse, variation)).encode()
         )
 
-    def _check_first_image(self) -> None:
+    def _check_first_image(self, rig: CameraRig) -> None:
         """An action of `picker_qpg` names a pixel of the default camera's square image."""
-        rig = self._cameras
         usual = view_of(self.task.camera.camera(), rig.size[0], rig.size[0])
         if rig.view(next(iter(rig.cameras))) != usual:
             raise UserError(

@@ -49,7 +49,7 @@ class MetaWorldEnv(ManipulationEnv):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 80}  # noqa: RUF012
-    substeps, tallied, revision = 5, ("successes",), 1
+    tallied, revision = ("successes",), 1
 
     def __init__(
         self,

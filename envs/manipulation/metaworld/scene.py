@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from envs.manipulation.metaworld.tasks import Task
-from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT
+from envs.manipulation.shapes import BACKGROUND, GOAL, ROBOT, labels_by_root
 
 # By the body at the root of a tree. The one with no name is the platform of PickOutOfHole.
 _LABELS = {"base": ROBOT, "mocap": ROBOT} | dict.fromkeys(
@@ -17,12 +17,10 @@ _LABELS = {"base": ROBOT, "mocap": ROBOT} | dict.fromkeys(
 def labels_of(model: Any, task: Task) -> list[int]:
     """Of each geom, and then of each site."""
     by_root = _LABELS | ({task.receptacle: GOAL} if task.receptacle else {})
-    roots = (model.body(root).name for root in model.body_rootid)
-    bodies = np.array([by_root.get(root, OBJECT) for root in roots], np.uint8)
-    sites = bodies[model.site_bodyid]
+    labels = labels_by_root(model, by_root)
     if task.marker:
-        sites[model.site(task.marker).id] = GOAL
-    return [*bodies[model.geom_bodyid].tolist(), *sites.tolist()]
+        labels[model.ngeom + model.site(task.marker).id] = GOAL
+    return labels
 
 
 def hide_other_markers(model: Any, task: Task) -> None:
