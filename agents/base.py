@@ -63,6 +63,8 @@ class Agent:
     """Which of `demos` and `base` its `fit` cannot do without."""
     ignores: ClassVar[tuple[str, ...]] = ()
     """Which of them it has no use for."""
+    starts_from_base: ClassVar[bool] = False
+    """Whether it plays its base at step 0. If its `fit` reports that step, that competes for best."""
     online: bool = False
     """Whether it learns across episodes. If so, its cases run in order, and it is marked."""
     extra_data: bool = False

@@ -12,7 +12,7 @@ import gymnasium
 from gymnasium import spaces
 
 from agents.base import RESUME_PREFIX, Agent
-from agents.registry import AGENTS, find_agent, name_of
+from agents.registry import name_of
 from envs.core.errors import UserError
 from envs.core.progress import notify
 from envs.core.storage import file_digest, user_path
@@ -110,14 +110,6 @@ def shipped() -> dict[tuple[str, str], list[int]]:
         folds = found.setdefault((config["agent"], config["env"]), [])
         folds += [] if config["fold"] is None else [config["fold"]]
     return found
-
-
-def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
-    """None for an agent that needs no checkpoint. The name of one that does means its shipped one."""
-    if source not in AGENTS:
-        return Checkpoint(source)
-    learns = hasattr(find_agent(str(source)), "fit")
-    return Checkpoint.pretrained(str(source), env_id, None) if learns else None
 
 
 def pretrained_path(agent: str, env_id: str, fold: int | None) -> Path:

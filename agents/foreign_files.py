@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import time
 import zipfile
@@ -38,6 +39,14 @@ class ForeignFile(Checkpoint):
 
     def load_into(self, agent: Any) -> None:
         agent.load_file(self.path)
+
+
+class DapgFile(ForeignFile):
+    """A policy of DAPG's, which the `scripted` agent plays."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.config["agent"] = "scripted"
 
 
 class Sb3Archive(ForeignFile):
@@ -85,6 +94,16 @@ def open_checkpoint(path: str, agent_class: type, allow_pickle: bool) -> Checkpo
     if file.is_file() and name_of(agent_class) == "sb3":
         return Sb3Archive(file, allow_pickle)
     return ForeignFile(file) if loads_files and file.is_file() else Checkpoint(path)
+
+
+def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
+    """None for an agent that needs no checkpoint. The name of one that does means its shipped one."""
+    if source not in AGENTS:
+        path = user_path(source)
+        is_policy = path.is_file() and path.suffix.lower() in (".pickle", ".pkl")
+        return DapgFile(path) if is_policy else Checkpoint(source)
+    learns = hasattr(find_agent(str(source)), "fit")
+    return Checkpoint.pretrained(str(source), env_id, None) if learns else None
 
 
 def checkpoints_in(

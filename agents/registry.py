@@ -56,6 +56,9 @@ AGENTS = {
         "control.cem:CrossEntropyPlanner", _CONTROL, "Plans in the simulator (privileged)"
     ),
     "bc": Entry("control.imitation.bc:BehaviorCloning", _CONTROL, "Learns to imitate --demos"),
+    "flow": Entry(
+        "control.imitation.flow:Flow", _CONTROL, "Learns to imitate --demos, by flow matching"
+    ),
     "sac": Entry("control.sb3.sac:Sac", _ANY, "Learns by soft actor-critic"),
     "drq": Entry("control.sb3.drq:DrQ", _CONTROL, "Learns by soft actor-critic from pixels"),
     "ppo": Entry("control.sb3.ppo:Ppo", _ANY, "Learns by proximal policy optimisation"),

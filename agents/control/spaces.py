@@ -1,4 +1,4 @@
-"""Splits an observation into one picture and one vector."""
+"""Splits an observation into its pictures and one vector."""
 
 import math
 from collections.abc import Collection
@@ -15,7 +15,7 @@ _LEAST_SIZE = 8  # pixels along each side of a grey image or a stack
 
 
 class ObservationSplitter:
-    """Images, and the depth maps and masks of their size, are joined by channel. The rest is flat.
+    """Images, and the depth maps and masks of their size, are pictures. The rest is flat.
 
     `legacy` is as for `find_images`.
     """
@@ -33,20 +33,18 @@ class ObservationSplitter:
             if (layout := _layout_with(size, shape, legacy))
         }
         self._vectors = {k: math.prod(s) for k, s in shapes.items() if k not in self._pictures}
-        channels = sum(layout.channels for layout in self._pictures.values())
-        self.picture_shape = (*size, channels) if size else None
+        self.shapes = {key: (*own.size, own.channels) for key, own in self._pictures.items()}
         self.vector_size = sum(self._vectors.values())
 
-    def split(self, observations: Any) -> tuple[np.ndarray | None, np.ndarray]:
-        """Of a batch: (count, height, width, channels) or None, and (count, size)."""
+    def split(self, observations: Any) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Of a batch: pictures of (count, height, width, channels) by key, and (count, size)."""
         parts = parts_of(observations)
         count = len(next(iter(parts.values())))
         flat = [parts[key].reshape(count, size) for key, size in self._vectors.items()]
         vectors = np.concatenate([np.empty((count, 0)), *flat], 1, dtype=np.float32)
-        layers = [layout.channels_last(parts[key]) for key, layout in self._pictures.items()]
-        return np.concatenate(layers, -1) if layers else None, vectors
+        return {key: own.channels_last(parts[key]) for key, own in self._pictures.items()}, vectors
 
-    def split_one(self, observation: Any) -> tuple[np.ndarray | None, np.ndarray]:
+    def split_one(self, observation: Any) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """As a batch of one."""
         return self.split({k: np.asarray(part)[None] for k, part in parts_of(observation).items()})
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 from gymnasium import spaces
 
-from agents.checkpoints import Checkpoint, find_base
-from agents.foreign_files import open_checkpoint
+from agents.checkpoints import Checkpoint
+from agents.foreign_files import find_base, open_checkpoint
 from agents.registry import AGENTS, name_of
 from envs.core.errors import UserError
 from envs.core.progress import notify
@@ -24,7 +24,7 @@ _Location = str | os.PathLike[str]
 _OWN_TO_A_RUN = ("fold", "split", "render_mode")
 _FLAGS = {
     "demos": "--demos, with the --out of `physzoo collect`",
-    "base": "--base, with the --out of a bc training, or `scripted`",
+    "base": "--base, with the --out of a bc or flow training, a DAPG policy file, or `scripted`",
 }
 
 

@@ -70,6 +70,7 @@ class Monitor(contextlib.ExitStack):
         state = self._inferred(last.config) | last.config if last else _AT_THE_START
         self.step, self._held_out = state["step"], dict(state["held_out"])
         self._exposure.recall(state["trained_on"])
+        self._start_is_due = not last and getattr(self._learner, "starts_from_base", False)
         self._saved_at, self._began = time.monotonic(), time.monotonic() - state["seconds"]
         for name in (PROGRESS, EPISODES):
             self._rows[name] = _cut_back(self._path / name, self.step, state["log_rows"][name])
@@ -101,6 +102,10 @@ class Monitor(contextlib.ExitStack):
 
     def __call__(self, step: int, figures: Mapping[str, float]) -> None:
         before, self.step = self.step, int(step)
+        if self._start_is_due and not self.step:
+            self._start_is_due = False
+            self.checkpoint(fitted=False)
+            return
         # Not sooner, since the agent may first show progress of its own.
         self._advance = self._advance or self.enter_context(progress("Steps", self._steps, before))
         self._advance(self.step - before)

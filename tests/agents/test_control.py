@@ -123,17 +123,20 @@ def test_frames_are_stacked_alike_in_training_and_in_play():
     env = ResidualEnv(gymnasium.make(PICK, **keywords), "bc/checkpoints/best")
     agent = env._base.agent
     agent.reset(seed=0, info={})
-    for step, trained_on in enumerate(agent.network.features(batch.pictures, batch.vectors)):
+    features = agent.policy.features(agent.policy.look(batch.pictures), batch.vectors)
+    for step, trained_on in enumerate(features):
         agent.act(demos[1].observation(step))
         assert agent.features == pytest.approx(trained_on.detach().numpy(), abs=1e-4)
 
 
-def test_a_shifted_picture_gives_the_same_keypoints():
+@pytest.mark.parametrize("fine", [False, True])
+def test_a_shifted_picture_gives_the_same_keypoints(fine):
     torch.manual_seed(0)
-    eyes, picture = Keypoints((64, 64, 3), 1, 4), torch.zeros(1, 1, 64, 64, 3)
+    eyes, picture = Keypoints((64, 64, 3), 1, 4, fine=fine), np.zeros((1, 1, 64, 64, 3))
     picture[..., 20:24, 36:40, :] = 1000
-    assert torch.allclose(eyes(picture, (4, -8)), eyes(picture), atol=1e-3)
-    assert not torch.allclose(eyes(picture.roll(4, 2)), eyes(picture), atol=0.1)
+    points = eyes(picture).points
+    assert torch.allclose(eyes(picture, (12, -12)).points, points, atol=1e-3)
+    assert not torch.allclose(eyes(np.roll(picture, 4, 2)).points, points, atol=0.1)
 
 
 @pytest.mark.slow

@@ -80,8 +80,8 @@ gymnasium.register(NOISE, f"{__name__}:Noise", max_episode_steps=3)
 def test_every_layout_gives_the_same_picture(layout, shape):
     frames = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     image = LAYOUTS[layout](frames)
-    picture, vector = ObservationSplitter(pixels(*image.shape)).split_one(image)
-    assert np.array_equal(picture[0], LAYOUTS["HWC"](frames))
+    pictures, vector = ObservationSplitter(pixels(*image.shape)).split_one(image)
+    assert np.array_equal(pictures[""][0], LAYOUTS["HWC"](frames))
     assert vector.size == 0
 
 
@@ -107,12 +107,10 @@ def test_every_layout_gives_the_same_picture(layout, shape):
 )
 def test_images_are_told_from_other_arrays(space, picture_shape, vector_size):
     splitter = ObservationSplitter(space)
-    picture, vector = splitter.split_one(space.sample())
-    assert (splitter.picture_shape, splitter.vector_size) == (picture_shape, vector_size)
-    assert (None if picture is None else picture.shape[1:], vector.size) == (
-        picture_shape,
-        vector_size,
-    )
+    pictures, vector = splitter.split_one(space.sample())
+    assert splitter.shapes == {key: each.shape[1:] for key, each in pictures.items()}
+    joined = np.concatenate(list(pictures.values()), -1).shape[1:] if pictures else None
+    assert (joined, vector.size, splitter.vector_size) == (picture_shape, vector_size, vector_size)
 
 
 @pytest.mark.parametrize(

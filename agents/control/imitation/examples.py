@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -12,11 +13,11 @@ from agents.demonstrations import Demonstrations
 from envs.core.errors import UserError
 from envs.core.progress import progress
 
-_MOMENT_SAMPLES = 2000
+_MOMENT_SAMPLES = 500
 
 
 class Batch(NamedTuple):
-    pictures: np.ndarray | None  # (batch, frame, height, width, channel), the oldest first
+    pictures: dict[str, np.ndarray]  # (batch, frame, height, width, channel), the oldest first
     vectors: np.ndarray  # (batch, frame, size)
     actions: np.ndarray  # (batch, lookahead, size)
 
@@ -36,11 +37,11 @@ class Examples:
                 pictures, own = splitter.split(demo.observations)
                 vectors.append(own[:-1])
                 actions.append(demo.intended_actions)
-                if pictures is not None:
-                    store = store or stack.enter_context(_PictureFile(int(ends[-1]), pictures[0]))
-                    store.append(pictures[:-1])
+                if pictures:
+                    store = store or stack.enter_context(_PictureFile(int(ends[-1]), pictures))
+                    store.append({key: each[:-1] for key, each in pictures.items()})
                 advance()
-            self.pictures = store.mapped() if store else None
+            self.pictures = store.mapped() if store else {}
         self.vectors, self.actions = np.concatenate(vectors), np.concatenate(actions)
         chosen = np.random.default_rng(seed).permutation(len(demos)) < int(held_out * len(demos))
         is_held_out = np.repeat(chosen, demos.lengths)
@@ -50,39 +51,48 @@ class Examples:
         """An episode's first observation and last action stand for those beyond its ends."""
         past = np.maximum(rows[:, None] + np.arange(1 - frames, 1), self._first[rows, None])
         future = np.minimum(rows[:, None] + lookahead, self._last[rows, None])
-        pictures = None if self.pictures is None else self.pictures[past]
+        pictures = {key: each[past] for key, each in self.pictures.items()}
         return Batch(pictures, self.vectors[past], self.actions[future])
 
-    def picture_moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean picture, and each channel's spread around it."""
-        assert self.pictures is not None
+    def picture_moments(self, keys: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Of those joined by channel: the mean picture, and each channel's spread around it."""
         rows = self.training[:: len(self.training) // _MOMENT_SAMPLES + 1]
-        mean = sum(self.pictures[row].astype(np.float64) for row in rows) / len(rows)
-        squares = sum(np.square(self.pictures[row] - mean).mean((0, 1)) for row in rows)
-        return np.asarray(mean), np.sqrt(squares / len(rows))
+        means, spreads = [], []
+        for pictures in (self.pictures[key] for key in keys):
+            mean = sum(pictures[row].astype(np.float64) for row in rows) / len(rows)
+            squares = sum(np.square(pictures[row] - mean).mean((0, 1)) for row in rows)
+            means.append(mean)
+            spreads.append(np.sqrt(squares / len(rows)))
+        return np.concatenate(means, -1), np.concatenate(spreads)
 
 
 class _PictureFile(ExitStack):
     """Written before it is mapped: on a full disk, a write to a map kills the process with SIGBUS."""
 
-    def __init__(self, count: int, first: np.ndarray) -> None:
+    def __init__(self, count: int, first: dict[str, np.ndarray]) -> None:
         super().__init__()
-        self._shape, self._dtype = (count, *first.shape), first.dtype
-        self._bytes, self._folder = count * first.nbytes, tempfile.gettempdir()
+        self._keys = {f"f{index}": key for index, key in enumerate(first)}  # a key may be empty
+        fields = [(name, first[k].dtype, first[k].shape[1:]) for name, k in self._keys.items()]
+        self._record = np.dtype(fields, align=True)  # all the pictures of one step
+        self._bytes, self._folder = count * self._record.itemsize, tempfile.gettempdir()
         if (free := shutil.disk_usage(self._folder).free) < self._bytes:
             raise self._no_room(f"it has {free / 1e6:,.1f} MB free")
         self._file = self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
 
-    def append(self, pictures: np.ndarray) -> None:
-        left = memoryview(pictures.astype(self._dtype, copy=False).tobytes())
+    def append(self, pictures: dict[str, np.ndarray]) -> None:
+        records = np.zeros(len(next(iter(pictures.values()))), self._record)
+        for name, key in self._keys.items():
+            records[name] = pictures[key]
+        left = memoryview(records.tobytes())
         try:
             while left:  # an unbuffered write may be partial
                 left = left[self._file.write(left) :]
         except OSError as error:  # a quota, or another program took the room
             raise self._no_room(f"writing failed with: {error.strerror}") from None
 
-    def mapped(self) -> np.ndarray:
-        return np.memmap(self._file, self._dtype, "r", shape=self._shape)
+    def mapped(self) -> dict[str, np.ndarray]:
+        records = np.asarray(np.memmap(self._file, self._record, "r"))
+        return {key: records[name] for name, key in self._keys.items()}
 
     def _no_room(self, reason: str) -> UserError:
         return UserError(

@@ -1,25 +1,40 @@
 """Reduces a picture to where a few learned things are: a spatial softmax (Levine et al. 2016)."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import nn
 
-_CELLS = 16  # along each side of the feature map, whatever the image's size
-_CHANNELS = 32
+_CHANNELS, _FINE_CHANNELS = 32, 16
+_CELLS, _FINE_CELLS = 16, 20  # along each side of the feature map, whatever the image's size
 _SPREAD = 3.0  # so that the coordinates vary about as much as a normalised signal
+
+Shift = tuple[int, int]  # pixels down, and to the right
+
+
+class Sighting(NamedTuple):
+    points: torch.Tensor  # (batch, keypoint, 2), as if the picture had not been shifted
+    logits: torch.Tensor  # (batch, keypoint, cell)
+    cells: torch.Tensor  # (batch, channel, row, column)
 
 
 class Keypoints(nn.Module):
+    """If it is `fine`, each cell also says where within it a thing lies, which may be one pixel wide."""
+
     mean: torch.Tensor
     scale: torch.Tensor
     places: torch.Tensor
 
-    def __init__(self, shape: tuple[int, ...], frames: int, count: int) -> None:
+    def __init__(self, shape: tuple[int, ...], frames: int, count: int, *, fine: bool) -> None:
         super().__init__()
         height, width, channels = shape
-        patch = max(min(height, width) // _CELLS, 1)
-        self.patches = nn.Conv2d(frames * channels, _CHANNELS, patch, patch)
-        self.maps = nn.Conv2d(_CHANNELS, count, 3, padding=1)
-        # Less the mean picture, a fixed camera shows only what moves.
+        side = min(height, width)
+        self.patch = patch = max(round(side / _FINE_CELLS) if fine else side // _CELLS, 1)
+        self._count, self._fine = count, fine
+        hidden = _FINE_CHANNELS if fine else _CHANNELS
+        self.patches = nn.Conv2d(frames * channels, hidden, patch, patch)
+        self.maps = nn.Conv2d(hidden, count + 2 * fine, 3, padding=1)
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("scale", torch.ones(channels))
         rows, columns = (torch.arange(side // patch) * patch - side / 2 for side in (height, width))
@@ -27,12 +42,25 @@ class Keypoints(nn.Module):
         places = torch.cartesian_prod(rows, columns) * self._per_pixel
         self.register_buffer("places", places, persistent=False)
 
-    def forward(self, pictures: torch.Tensor, shift: tuple[int, int] = (0, 0)) -> torch.Tensor:
-        """From (batch, frame, height, width, channel). A shift is undone in the coordinates."""
-        layers = torch.sub(pictures, self.mean).mul_(self.scale).permute(0, 2, 3, 1, 4).flatten(3)
-        if any(shift):
-            down, right = shift
-            layers = nn.functional.pad(layers, (0, 0, right, -right, down, -down))
-        maps = self.maps(self.patches(layers.permute(0, 3, 1, 2)).relu_())
-        points = maps.flatten(2).softmax(-1) @ self.places
-        return (points - points.new_tensor(shift) * self._per_pixel).flatten(1)
+    def forward(self, pictures: np.ndarray, shift: Shift = (0, 0)) -> Sighting:
+        """From (batch, frame, height, width, channel)."""
+        layers = torch.as_tensor(pictures, device=self.mean.device).to(self.mean.dtype, copy=True)
+        layers = shifted(layers.sub_(self.mean), shift).permute(0, 2, 3, 1, 4).flatten(3)
+        # Scaling the few weights is quicker than scaling every pixel.
+        weights = self.patches.weight * self.scale.repeat(pictures.shape[1])[:, None, None]
+        cells = nn.functional.conv2d(
+            layers.permute(0, 3, 1, 2), weights, self.patches.bias, self.patch
+        ).relu_()
+        logits, offsets = self.maps(cells).flatten(2).tensor_split([self._count], 1)
+        places = self.places
+        if self._fine:
+            places = places + offsets.mT * self._per_pixel
+        points = logits.softmax(-1) @ places
+        return Sighting(points - points.new_tensor(shift) * self._per_pixel, logits, cells)
+
+
+def shifted(pictures: torch.Tensor, shift: Shift) -> torch.Tensor:
+    """Of (..., height, width, channel). Zeros come in at the edges."""
+    down, right = shift
+    padding = (0, 0, right, -right, down, -down)
+    return nn.functional.pad(pictures, padding) if any(shift) else pictures

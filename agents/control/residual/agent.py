@@ -7,48 +7,37 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 import torch
-from stable_baselines3 import SAC
 
 from agents.base import OnProgress, Step, TrainingData
-from agents.control.residual.env import ResidualEnv
+from agents.control.residual.demonstrated import corrections, transitions
+from agents.control.residual.env import ResidualEnv, SuccessReward
 from agents.control.residual.frozen_base import FrozenBase
+from agents.control.residual.learners import AnchoredTD3, CautiousSAC, CriticsWithLayerNorm
 from agents.control.sb3.base import Spaces
 from agents.control.sb3.sac import Sac
-from agents.demonstrations import Demonstrations
-from agents.demonstrations.replay import replay_in, replay_of
 from agents.networks import required_steps, torch_threads
-from envs.core.errors import UserError, check_integer, check_number
-from envs.core.progress import notify, progress
-
-
-class _CautiousSAC(SAC):
-    """It explores around the base from the first step, and its actor waits for its critic."""
-
-    actor_starts: int
-    actor_pace: float
-
-    @torch.no_grad()
-    def _sample_action(self, *_: Any, **__: Any) -> tuple[np.ndarray, np.ndarray]:
-        action = self.actor(torch.as_tensor(self._last_obs, device=self.device)).cpu().numpy()
-        return action, action  # as played and as stored, since the space is [-1, 1]
-
-    def _update_learning_rate(self, optimizers: Any) -> None:
-        super()._update_learning_rate(optimizers)
-        for group in self.actor.optimizer.param_groups:
-            group["lr"] *= self.actor_pace * (self.num_timesteps > self.actor_starts)
+from envs.core.errors import UserError, check_choice, check_integer, check_number
+from envs.core.progress import notify
 
 
 @dataclass(eq=False, kw_only=True)
 class Residual(Sac):
-    """The correction starts at zero. SAC learns it from the reward, or it is fitted to demonstrations.
+    """The correction starts at zero. It is learned from the reward, or fitted to demonstrations.
 
     Args:
         scale, hold, until_success: As for `ResidualEnv`. A step of training is one decision.
-        exploration: The residual's standard deviation at the start.
+        exploration: The residual's standard deviation: throughout for TD3, and at the start for SAC.
         actor_pace: The actor's learning rate, as a share of the critic's.
+        entropy: At 0 it learns by TD3. Above that, or with `auto_entropy`, it learns by SAC.
+        anchor: What TD3 charges for the mean square of a residual, in spreads of the value.
+        layer_norm: Whether the critics have it.
+        updates: Gradient steps for each `update_every` steps.
+        reward: `env`, or `success` for 1 on a step that reports success and otherwise 0.
+        demos_for: `regression` fits it to demonstrations, and `replay` puts them in its buffer.
     """
 
-    algorithm: ClassVar[Any] = _CautiousSAC
+    starts_from_base: ClassVar = True
+    least_entropy: ClassVar = 0
     slots: ClassVar = 1
     needs: ClassVar = ("base",)
     ignores: ClassVar = ()
@@ -64,6 +53,15 @@ class Residual(Sac):
     entropy: float = 0.002
     auto_entropy: bool = False
     learning_starts: int = 2000
+    anchor: float = 0.05
+    layer_norm: bool = False
+    updates: int = 1
+    reward: str = "env"
+    demos_for: str = "regression"
+
+    @property
+    def algorithm(self) -> Any:  # type: ignore[override]
+        return CautiousSAC if self.entropy or self.auto_entropy else AnchoredTD3
 
     def prepare_to_act(self) -> None:
         """Its network's size follows from the base, which comes with `fit` or `load`."""
@@ -73,10 +71,33 @@ class Residual(Sac):
             raise UserError("A residual has its own exploration. Leave out use_sde, and try hold.")
         check_number("exploration", self.exploration, 1e-3, 1)
         check_number("actor_pace", self.actor_pace, 0, 1)
+        check_number("anchor", self.anchor, 0, 1000)
+        check_integer("updates", self.updates, 1, 1000)
+        check_choice("reward", self.reward, ("env", "success"))
+        check_choice("demos_for", self.demos_for, ("regression", "replay"))
+
+    def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
+        own = super().settings(space, training=training)
+        if self.auto_entropy and not self.entropy:
+            own["ent_coef"] = f"auto_{Residual.entropy}"
+        if training and self.algorithm is CautiousSAC and self.anchor != Residual.anchor:
+            notify("Warning: anchor has no effect on SAC. Leave out entropy and auto_entropy.")
+        return own | {"gradient_steps": self.updates}
+
+    def policy_for(self, kind: str) -> Any:
+        return CriticsWithLayerNorm if self.layer_norm else super().policy_for(kind)
+
+    def before_learning(self, model: Any) -> None:
+        for inputs, residual, reward, following, ended, cut in self._to_replay:
+            if self.prepared:
+                inputs, following = self.prepared(inputs), self.prepared(following)
+            facts = [{"TimeLimit.truncated": cut and not ended}]
+            model.replay_buffer.add(inputs, following, residual, reward, ended or cut, facts)
 
     def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
         model = super().build(*envs, training=training, seed=seed)
         model.actor_starts, model.actor_pace = 2 * self.learning_starts, self.actor_pace
+        model.exploration, model.anchor = self.exploration, self.anchor
         for layer, bias in ((model.actor.mu, 0), (model.actor.log_std, np.log(self.exploration))):
             torch.nn.init.zeros_(layer.weight)
             torch.nn.init.constant_(layer.bias, bias)
@@ -104,15 +125,20 @@ class Residual(Sac):
         with data.make_env() as env, torch_threads(data.threads):
             if not data.start:
                 self._stand_on(FrozenBase(data.base, env, self.scale, self.device))
-            if data.demos is None:
-                cut = self.cut_short(env)
-                learning = ResidualEnv(
-                    cut, self._base, hold=self.hold, until_success=self.until_success
+            if data.demos is not None and self.demos_for == "regression":
+                notify(
+                    "With --demos, it learns by regression, and not from rewards. To learn from "
+                    "both, add --agent-kwargs demos_for=replay."
                 )
-                self.reinforce([learning], data, on_progress)
-            else:
-                notify("With --demos, it learns by regression, so SAC's settings have no effect.")
-                self._imitate(*self._corrections(env, data.demos), data, on_progress)
+                self._imitate(*corrections(self._base, env, data.demos), data, on_progress)
+                return
+            paid = SuccessReward(env) if self.reward == "success" else env
+            rules: Any = {"hold": self.hold, "until_success": self.until_success}
+            fresh = None if data.start else data.demos  # a resumed buffer has them already
+            self._to_replay = list(transitions(self._base, paid, fresh, **rules)) if fresh else []
+            learning = ResidualEnv(self.cut_short(paid), self._base, **rules)
+            on_progress(data.start, {})
+            self.reinforce([learning], data, on_progress)
 
     def save(self, folder: Path) -> None:
         self._base.save(folder)
@@ -125,24 +151,6 @@ class Residual(Sac):
     def _stand_on(self, base: FrozenBase) -> None:
         self._base, self.privileged = base, base.privileged
         self.build(Spaces(base.input_space, base.residual_space), training=False)
-
-    def _corrections(
-        self, env: gymnasium.Env, demos: Demonstrations
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The learner's input at each demonstrated step, and the residual that gives its action."""
-        inputs, residuals = [], []
-        with progress("Reading demonstrations", len(demos)) as advance:
-            for demo in demos:
-                # A privileged base reads the simulator, which must be in the demonstrated state.
-                steps = replay_in(env, demos, demo) if self.privileged else replay_of(env, demo)
-                self._base.reset(env, demo.seed or 0, next(steps).info)
-                for step, action in enumerate(demo.intended_actions):
-                    inputs.append(self._base.propose(demo.observation(step)))
-                    residuals.append(self._base.residual_to(action))
-                    if self.privileged:
-                        next(steps)
-                advance()
-        return np.array(inputs), np.array(residuals, np.float32)
 
     def _imitate(
         self, inputs: np.ndarray, residuals: np.ndarray, data: TrainingData, on_progress: OnProgress
@@ -157,6 +165,7 @@ class Residual(Sac):
         seen, wanted = (
             torch.as_tensor(array, device=actor.device) for array in (inputs, residuals)
         )
+        on_progress(data.start, {})
         for step in range(data.start, steps):
             rows = np.random.default_rng([data.seed, step]).integers(
                 len(seen), size=self.batch_size

@@ -9,16 +9,18 @@ from agents.base import Step
 from agents.control.residual.frozen_base import FrozenBase
 from envs.benchmark import success_of
 from envs.core.errors import check_integer
+from envs.core.progress import warn_once
 
 
 class ResidualEnv(gymnasium.Wrapper):
     """Any Stable-Baselines3 algorithm can train on it. The zero action plays the base unchanged.
 
-    Its observation is flat: a `bc` base's features, or else the env's state, and then the base's
-    action. `info` gains `base_action` and `total_action`.
+    Its observation is flat: a `bc` or `flow` base's features, or else the env's state, and then the
+    base's action. `info` gains `base_action` and `total_action`.
 
     Args:
-        base: A checkpoint's path, a name such as `scripted` or `bc` (the shipped one), or an agent.
+        base: The path of a checkpoint or of a DAPG policy, a name such as `scripted` or `bc` (the
+            shipped one), or an agent.
         scale: What a residual of 1 adds, in halves of the action's range. 2 can reverse any action.
         hold: Env steps for which a residual is kept, while the base acts on each. Rewards are summed.
         until_success: Whether a success ends the episode, where the env itself would go on.
@@ -69,3 +71,13 @@ class ResidualEnv(gymnasium.Wrapper):
             if terminated or truncated:
                 break
         return inputs, rewards, terminated, truncated, info | actions
+
+
+class SuccessReward(gymnasium.Wrapper):
+    """Pays 1 on a step that reports success, and nothing else."""
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, _, terminated, truncated, info = self.env.step(action)
+        if (success := success_of(info)) is None and (terminated or truncated):
+            warn_once("this env reports no success, so nothing is paid. Leave out reward=success.")
+        return observation, float(bool(success)), terminated, truncated, info

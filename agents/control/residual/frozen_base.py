@@ -9,15 +9,15 @@ from gymnasium import spaces
 
 from agents import registry
 from agents.base import Step
-from agents.checkpoints import find_base
 from agents.control.spaces import ObservationSplitter, check_bounded_box, from_unit, to_unit
+from agents.foreign_files import DapgFile, find_base
 from envs.core.errors import UserError, check_number
 
-_FOLDER, _NAME = "base", "base.txt"
+_FOLDER, _NAME, _POLICY = "base", "base.txt", "base.pickle"
 
 
 class FrozenBase:
-    """`source` is a checkpoint's path, a built-in agent's name, or an agent that is already built.
+    """`source` is the path of a checkpoint or a DAPG policy, a built-in agent's name, or a built agent.
 
     One that is built stays where it is. Any other that has a network is put on `device`.
     """
@@ -34,10 +34,10 @@ class FrozenBase:
             if hasattr(self.agent, "feature_size")
             else ObservationSplitter(env.observation_space, legacy=True)  # planes stay flat
         )
-        if self._splitter and self._splitter.picture_shape:
+        if self._splitter and self._splitter.shapes:
             raise UserError(
-                "From pixels, a residual sees through its base, which must then be a bc checkpoint. "
-                "With this base, use obs_mode=state."
+                "From pixels, a residual sees through its base, which must then be a checkpoint of bc "
+                "or flow. With this base, use obs_mode=state."
             )
         size = self._splitter.vector_size if self._splitter else self.agent.feature_size
         self.input_space = spaces.Box(-np.inf, np.inf, (size + self.box.low.size,), np.float32)
@@ -45,8 +45,9 @@ class FrozenBase:
 
     @classmethod
     def load(cls, folder: Path, env: Any, scale: float, device: str = "auto") -> "FrozenBase":
-        named = (folder / _NAME).is_file()
-        source = (folder / _NAME).read_text("utf-8") if named else folder / _FOLDER
+        source: str | Path = folder / (_POLICY if (folder / _POLICY).is_file() else _FOLDER)
+        if (folder / _NAME).is_file():
+            source = (folder / _NAME).read_text("utf-8")
         return cls(source, env, scale, device)
 
     def save(self, folder: Path) -> None:
@@ -99,5 +100,8 @@ class FrozenBase:
             return registry.make_agent(kind, env, settings)
         saved.check_spaces(env)
         saved.load_into(agent := registry.make_agent(kind, env, settings))
-        self._files = {f"{_FOLDER}/{name}": content for name, content in saved.contents().items()}
+        if isinstance(saved, DapgFile):
+            self._files = {_POLICY: saved.path.read_bytes()}
+        else:
+            self._files = {f"{_FOLDER}/{name}": own for name, own in saved.contents().items()}
         return agent

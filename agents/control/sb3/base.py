@@ -92,6 +92,13 @@ class Sb3Agent(Sb3Player):
         """Further keywords for its policy."""
         return {}
 
+    def policy_for(self, kind: str) -> Any:
+        """The policy's class or its name, for `Mlp`, `Cnn` or `MultiInput`."""
+        return kind + self.policy_suffix
+
+    def before_learning(self, model: Any) -> None:
+        """A last look at the model that is about to be trained."""
+
     def prepare_to_act(self) -> None:
         self.build(Spaces(self.observation_space, self.action_space), training=False)
 
@@ -133,7 +140,7 @@ class Sb3Agent(Sb3Player):
                     epsilon=_LEAST_VARIANCE,
                 )
             with memory.allocating_buffers():
-                model = self.algorithm(name + self.policy_suffix, vector, **keywords | options)
+                model = self.algorithm(self.policy_for(name), vector, **keywords | options)
         except UserError:
             raise
         except (AssertionError, NotImplementedError, TypeError, ValueError) as error:
@@ -182,6 +189,7 @@ class Sb3Agent(Sb3Player):
                 )
                 model.learning_starts += data.start
         model.num_timesteps = data.start
+        self.before_learning(model)
         model.learn(steps - data.start, _Reporter(on_progress, steps), reset_num_timesteps=False)
         self._model, self._resumed = None, {}
 

@@ -24,6 +24,7 @@ class Sac(Sb3Agent):
     """
 
     algorithm: ClassVar[Any] = SAC
+    least_entropy: ClassVar[float] = 1e-9
 
     update_every: int = 1
     n_steps: int = 1
@@ -35,7 +36,7 @@ class Sac(Sb3Agent):
     def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
         check_integer("update_every", self.update_every, 1)
         check_integer("n_steps", self.n_steps, 1, 100)
-        check_number("entropy", self.entropy, 1e-9, 1000)
+        check_number("entropy", self.entropy, self.least_entropy, 1000)
         check_integer("learning_starts", self.learning_starts, 0)
         check_integer("buffer_size", self.buffer_size, 1, 10**8)
         if training and self.n_steps > 1 and isinstance(space, spaces.Dict):

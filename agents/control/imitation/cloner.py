@@ -1,0 +1,266 @@
+"""What the agents that clone share: their examples, their encoder, and the playing of chunks."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+from agents.base import BatchedAgent, TrainingData
+from agents.control.images import parts_of
+from agents.control.imitation.examples import Batch, Examples
+from agents.control.imitation.keypoints import Shift
+from agents.control.imitation.policy import Policy
+from agents.control.imitation.predictions import KINDS, Predictions, kind_of
+from agents.control.spaces import ObservationSplitter
+from agents.networks import NetworkAgent, fits, required_steps
+from agents.tensors import WEIGHTS, load_arrays
+from envs.core.errors import UserError, check_choice, check_integer, check_number
+from envs.core.progress import notify
+
+_PICTURE = "predictions.png"
+_VALIDATE_EVERY, _VALIDATED = 100, 128  # steps, and held-out examples
+
+
+@dataclass
+class _Episode:
+    random: np.random.Generator
+    recent: deque[tuple[dict[str, np.ndarray], np.ndarray]]
+    planned: deque[Any] = field(default_factory=deque)
+    features: np.ndarray | None = None  # of the latest observation, once they are worked out
+
+
+@dataclass(eq=False)
+class Cloner(NetworkAgent, BatchedAgent):
+    """A subclass gives the head of the network, its loss, and the actions that it plans.
+
+    Args:
+        frames: Observations stacked. Beside a picture, signals come from the latest only.
+        signals: Whether to use the rest of an observation that has a picture.
+        shift: The most pixels by which pictures are moved in training.
+        held_out: The share of episodes on which the loss is only measured.
+        keypoints: In all. They are shared evenly among the cameras, rounded up.
+        width: Of the head's three hidden layers.
+        batch_size: Examples in each step of training.
+        optimizer: `soap`, or `adam` for Adam with decoupled weight decay.
+        learning_rate: At its peak. It is warmed up, and then falls to 0.
+        weight_decay: Of the weight matrices.
+        device: Torch's, or `auto` for a GPU if there is one.
+        encoder: `cameras` for an encoder of each camera's own, or `joined` for one over them all.
+        chunk: Actions that are planned together, and played before it looks again.
+        jitter: The standard deviation of the noise that is added to the features in training.
+        predict: Which of `color`, `depth` and `mask` the encoder also learns to predict. A depth map
+            or a mask that is predicted is no input, so the policy acts on the images alone.
+        predict_weight: Of those losses, beside that of the actions.
+        pretrain: The first steps of training, in which it learns only those predictions.
+    """
+
+    needs: ClassVar = ("demos",)
+    ignores: ClassVar = ("base",)
+
+    observation_space: gymnasium.Space
+    action_space: gymnasium.Space
+    _: KW_ONLY
+    frames: int = 1
+    signals: bool = True
+    shift: int = 2
+    held_out: float = 0.05
+    keypoints: int = 16
+    width: int = 128
+    batch_size: int = 64
+    optimizer: str = "soap"
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    device: str = "auto"
+    encoder: str = "joined"
+    chunk: int = 1
+    jitter: float = 0.0
+    predict: Sequence[str] = ()
+    predict_weight: float = 0.3
+    pretrain: int = 0
+
+    def __post_init__(self) -> None:
+        check_integer("frames", self.frames, 1, 16)
+        check_number("held_out", self.held_out, 0, 0.9)
+        check_integer("keypoints", self.keypoints, 1, 1024)
+        check_integer("width", self.width, 1, 4096)
+        check_integer("batch_size", self.batch_size, 1, 65_536)
+        check_choice("encoder", self.encoder, ("cameras", "joined"))
+        check_integer("chunk", self.chunk, 1, 256)
+        check_number("jitter", self.jitter, 0, 10)
+        self._kinds = self._check_predictions()
+        self._refusal: UserError | None = None
+        try:
+            splitter = self._new_splitter(legacy=False)
+        except UserError as error:  # a checkpoint of release 0.1 may have read this env otherwise
+            splitter, self._refusal = self._new_splitter(legacy=True), error
+        self._build(splitter)
+        self._episodes: dict[int, _Episode] = {}
+        self._picture: np.ndarray | None = None
+
+    @property
+    def lookahead(self) -> np.ndarray:
+        """The steps ahead whose actions it learns, from 0."""
+        raise NotImplementedError
+
+    def new_head(self, feature_size: int) -> nn.Module:
+        raise NotImplementedError
+
+    def action_losses(
+        self, features: torch.Tensor, actions: np.ndarray, random: np.random.Generator
+    ) -> dict[str, torch.Tensor]:
+        """`loss`, and any terms of it. The actions are the env's own, for each of `lookahead`."""
+        raise NotImplementedError
+
+    def plan(self, features: torch.Tensor, randoms: list[np.random.Generator]) -> list[list[Any]]:
+        """A chunk of the env's actions for each row."""
+        raise NotImplementedError
+
+    def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
+        self._episodes[slot] = _Episode(np.random.default_rng(seed), deque(maxlen=self.frames))
+
+    @torch.inference_mode()
+    def act_batch(self, slots: Sequence[int], observations: Sequence[Any]) -> list[Any]:
+        episodes = [self._episodes[slot] for slot in slots]
+        for episode, observation in zip(episodes, observations, strict=True):
+            seen = self._splitter.split_one(observation)
+            episode.recent.extend([seen] * (1 if episode.recent else self.frames))
+            episode.features = None
+        if due := [episode for episode in episodes if not episode.planned]:
+            chunks = self.plan(self._features_of(due), [episode.random for episode in due])
+            for episode, chunk in zip(due, chunks, strict=True):
+                episode.planned.extend(chunk)
+        self._latest = episodes[0]
+        return [episode.planned.popleft() for episode in episodes]
+
+    @property
+    def features(self) -> np.ndarray:
+        """What its head would be given, for the observation of the last `act`."""
+        if (known := self._latest.features) is None:
+            return self._features_of([self._latest])[0].cpu().numpy()
+        return known
+
+    def gather(self, data: TrainingData) -> None:
+        assert data.demos is not None
+        if self._refusal and not data.start:
+            raise self._refusal
+        if self.pretrain >= (steps := required_steps(data)):
+            raise UserError(f"pretrain is part of the {steps:,} steps, so it must be fewer.")
+        for name in () if self.policy.views else ("signals", "shift", "keypoints"):
+            if getattr(self, name) != getattr(type(self), name):
+                notify(f"Warning: {name} has no effect, since the observation holds no image.")
+        self._examples = Examples(data.demos, self._splitter, self.held_out, data.seed)
+        self._steps = steps
+        if not data.start:
+            self.policy.calibrate(self._examples)
+            self._predictions.calibrate(self._examples)
+
+    def losses_at(self, step: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
+        down, right = random.integers(-self.shift, self.shift + 1, 2).tolist()
+        batch = self._batch(random.choice(self._examples.training, self.batch_size))
+        terms = self._terms(batch, random, (down, right), self.jitter)
+        losses = {"loss": terms["loss"]} | {f"{kind}_loss": terms[kind] for kind in self._kinds}
+        if self._kinds:
+            seeing = torch.stack([terms[kind] for kind in self._kinds]).sum()
+            cloning = terms["loss"] + self.predict_weight * seeing
+            losses["loss"] = seeing if step < self.pretrain else cloning
+        if (step + 1) % _VALIDATE_EVERY == 0 or step + 1 == self._steps:
+            losses |= self._validate()
+        return losses
+
+    def release(self) -> None:
+        del self._examples
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        if self._picture is not None:
+            Image.fromarray(self._picture).save(folder / _PICTURE)
+
+    def load(self, folder: Path) -> None:
+        if not fits(self.policy, load_arrays(folder / WEIGHTS)):
+            self._build(ObservationSplitter(self.observation_space, legacy=True))
+        super().load(folder)
+
+    def _check_predictions(self) -> list[str]:
+        given = self.predict if isinstance(self.predict, list | tuple) else [self.predict]
+        for kind in given:
+            check_choice("prediction", kind, KINDS)
+        check_number("predict_weight", self.predict_weight, 0, 1000)
+        check_integer("pretrain", self.pretrain, 0)
+        if given and self.encoder == "joined":
+            raise UserError("To predict pictures, it needs encoder=cameras.")
+        if self.pretrain and not given:
+            raise UserError("pretrain needs something to predict, as in predict=mask.")
+        return [kind for kind in KINDS if kind in given]
+
+    def _new_splitter(self, *, legacy: bool) -> ObservationSplitter:
+        splitter = ObservationSplitter(self.observation_space, legacy=legacy)
+        sides = [side for shape in splitter.shapes.values() for side in shape[:2]]
+        check_integer("shift", self.shift, 0, min(sides) // 2 if sides else None)
+        return splitter
+
+    def _build(self, splitter: ObservationSplitter) -> None:
+        targets = set(self._kinds) - {"color"}
+        inputs = {key: own for key, own in splitter.shapes.items() if kind_of(key) not in targets}
+        self._splitter, self.policy = (
+            splitter,
+            Policy(
+                inputs,
+                splitter.vector_size,
+                self.new_head,
+                frames=self.frames,
+                signal_frames=int(self.signals) if inputs else self.frames,
+                keypoints=self.keypoints,
+                joined=self.encoder == "joined",
+            ),
+        )
+        parts = parts_of(self.observation_space)
+        self._predictions = Predictions(self._kinds, self.policy, splitter.shapes, parts)
+        self.policy.add_module("predictions", self._predictions)
+        self.adopt(self.policy)
+        self.feature_size = self.policy.feature_size
+
+    @torch.inference_mode()
+    def _features_of(self, episodes: list[_Episode]) -> torch.Tensor:
+        pictures = {
+            key: np.array([[seen[key][0] for seen, _ in each.recent] for each in episodes])
+            for keys in self.policy.views
+            for key in keys
+        }
+        vectors = np.array([[vector[0] for _, vector in each.recent] for each in episodes])
+        features = self.policy.features(self.policy.look(pictures), vectors)
+        for episode, own in zip(episodes, features.cpu().numpy(), strict=True):
+            episode.features = own
+        return features
+
+    def _batch(self, rows: np.ndarray) -> Batch:
+        return self._examples.batch(rows, self.frames, self.lookahead)
+
+    def _terms(
+        self, batch: Batch, random: np.random.Generator, shift: Shift = (0, 0), jitter: float = 0
+    ) -> dict[str, torch.Tensor]:
+        sightings = self.policy.look(batch.pictures, shift)
+        features = self.policy.features(sightings, batch.vectors)
+        if jitter:
+            features = features + features.new_tensor(random.normal(0, jitter, features.shape))
+        terms = self.action_losses(features, batch.actions, random)
+        return terms | self._predictions.losses(sightings, batch.pictures, shift)
+
+    @torch.no_grad()
+    def _validate(self) -> dict[str, torch.Tensor]:
+        """With no episode held out, the picture is of training examples, and nothing is measured."""
+        held_out = self._examples.held_out
+        rows = held_out if len(held_out) else self._examples.training
+        batch = self._batch(rows[:: len(rows) // _VALIDATED + 1])
+        if self._kinds:
+            self._picture = self._predictions.picture(
+                self.policy.look(batch.pictures), batch.pictures
+            )
+        terms = self._terms(batch, np.random.default_rng(0)) if len(held_out) else {}
+        return {f"held_out_{name}": term for name, term in terms.items()}

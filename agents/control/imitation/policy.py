@@ -1,0 +1,106 @@
+"""The network of a cloned policy: keypoints from each camera and scaled signals, under one head."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+from agents.control.imitation.examples import Examples
+from agents.control.imitation.keypoints import Keypoints, Shift, Sighting
+
+LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
+_STILL = 0.5  # a fixed camera's spread over time is below this share of its spread over the picture
+
+Pictures = Mapping[str, np.ndarray]
+
+
+class Policy(nn.Module):
+    """`views` lists the keys of the pictures that are joined by channel for each of its eyes."""
+
+    mean: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(
+        self,
+        shapes: Mapping[str, tuple[int, ...]],
+        signals: int,
+        new_head: Callable[[int], nn.Module],
+        *,
+        frames: int,
+        signal_frames: int,
+        keypoints: int,
+        joined: bool,
+    ) -> None:
+        super().__init__()
+        self.views = [list(shapes)] if joined and shapes else _by_camera(shapes)
+        each = math.ceil(keypoints / max(len(self.views), 1))
+        self.each_eye = [
+            Keypoints(
+                (*shapes[keys[0]][:2], sum(shapes[key][2] for key in keys)),
+                frames,
+                each,
+                fine=not joined,
+            )
+            for keys in self.views
+        ]
+        self.eyes = self.each_eye[0] if joined and shapes else nn.ModuleList(self.each_eye)
+        self._signal_frames, self._joined = signal_frames, joined
+        self.register_buffer("mean", torch.zeros(signals))
+        self.register_buffer("scale", torch.ones(signals))
+        self.feature_size = signal_frames * signals + 2 * each * len(self.views)
+        self.head = new_head(self.feature_size)
+
+    def calibrate(self, examples: Examples) -> None:
+        """Sets the statistics by which it scales what it is given."""
+        vectors = examples.vectors[examples.training]
+        set_moments(self, vectors.mean(0), vectors.std(0))
+        for eye, keys in zip(self.each_eye, self.views, strict=True):
+            mean, spread = examples.picture_moments(keys)
+            # Less the mean picture, a fixed camera shows only what moves. A moving one would show
+            # a ghost of everything that it has passed, so it loses only the mean colour.
+            overall = np.hypot(spread, mean.std((0, 1)))
+            if not self._joined and spread.sum() > _STILL * overall.sum():
+                mean, spread = mean.mean((0, 1)), overall
+            set_moments(eye, mean, spread)
+
+    def look(self, pictures: Pictures, shift: Shift = (0, 0)) -> list[Sighting]:
+        """At pictures of (batch, frame, height, width, channel)."""
+        return [
+            eye(
+                np.concatenate([pictures[k] for k in keys], -1) if keys[1:] else pictures[keys[0]],
+                shift,
+            )
+            for eye, keys in zip(self.each_eye, self.views, strict=True)
+        ]
+
+    def features(self, sightings: list[Sighting], vectors: np.ndarray) -> torch.Tensor:
+        used = vectors[:, vectors.shape[1] - self._signal_frames :]
+        signals = (torch.as_tensor(used, device=self.mean.device) - self.mean) * self.scale
+        return torch.cat([signals.flatten(1), *(each.points.flatten(1) for each in sightings)], 1)
+
+
+def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    sizes = pairwise([inputs, width, width, width])
+    hidden = [layer for size in sizes for layer in (nn.Linear(*size), nn.SiLU())]
+    return nn.Sequential(*hidden, nn.Linear(width, outputs))
+
+
+def set_moments(owner: nn.Module, mean: np.ndarray, spread: np.ndarray) -> None:
+    owner.get_buffer("mean").copy_(torch.as_tensor(mean))
+    owner.get_buffer("scale").copy_(torch.as_tensor(1 / np.maximum(spread, LEAST_SPREAD)))
+
+
+def image_key(key: str) -> str:
+    """The key of the image that a depth map or a mask of ours belongs to. Any other is its own."""
+    return re.sub(r"^(depth|mask)(?=_|$)", "pixels", key)
+
+
+def _by_camera(shapes: Mapping[str, tuple[int, ...]]) -> list[list[str]]:
+    views: dict[str, list[str]] = {}
+    for key in shapes:
+        views.setdefault(image_key(key), []).append(key)
+    return list(views.values())

@@ -1,0 +1,148 @@
+"""Teaches the encoder to see, by having it predict colour, depth and masks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from agents.control.imitation.examples import Examples
+from agents.control.imitation.keypoints import Keypoints, Shift, Sighting, shifted
+from agents.control.imitation.policy import Pictures, Policy, image_key, set_moments
+from envs.core.errors import UserError
+
+KINDS = ("color", "depth", "mask")
+_LABEL_COLORS = [(150, 150, 150), (255, 120, 0), (0, 190, 255), (0, 220, 0), (255, 0, 255)]
+_PICTURED = 4  # examples
+
+
+def kind_of(key: str) -> str:
+    return "color" if image_key(key) == key else key.partition("_")[0]
+
+
+class Predictions(nn.Module):
+    """One decoder for each picture of those kinds. It reads the eye of that picture's camera."""
+
+    def __init__(
+        self,
+        kinds: Collection[str],
+        policy: Policy,
+        shapes: Mapping[str, tuple[int, ...]],
+        parts: Mapping[str, Any],
+    ) -> None:
+        super().__init__()
+        cameras = [image_key(keys[0]) for keys in policy.views]
+        self._keys = [k for k in shapes if kind_of(k) in kinds and image_key(k) in cameras]
+        for kind in set(kinds) - set(map(kind_of, self._keys)):
+            keywords = "obs_mode=pixels" + ("" if kind == "color" else f" {kind}=true")
+            raise UserError(
+                f"The observations hold no {kind} to predict. Collect the demonstrations with "
+                f"--env-kwargs {keywords}."
+            )
+        self._eyes = [cameras.index(image_key(key)) for key in self._keys]
+        self.decoders = nn.ModuleList(
+            _Labels(policy.each_eye[eye], int(parts[key].high.max()))
+            if kind_of(key) == "mask"
+            else _Pixels(policy.each_eye[eye], shapes[key][2])
+            for key, eye in zip(self._keys, self._eyes, strict=True)
+        )
+
+    def calibrate(self, examples: Examples) -> None:
+        for key, decoder in zip(self._keys, self.decoders, strict=True):
+            if isinstance(decoder, _Pixels):
+                mean, spread = examples.picture_moments([key])
+                set_moments(decoder, mean, spread)
+
+    def losses(
+        self, sightings: list[Sighting], pictures: Pictures, shift: Shift
+    ) -> dict[str, torch.Tensor]:
+        """By kind, as a mean over the cameras."""
+        terms = defaultdict(list)
+        for key, decoder, seen, truth in self._each(sightings, pictures):
+            terms[kind_of(key)].append(decoder.loss(seen, truth, shift))
+        return {kind: torch.stack(own).mean() for kind, own in terms.items()}
+
+    def picture(self, sightings: list[Sighting], pictures: Pictures) -> np.ndarray:
+        """A row for each of a few examples, with each true picture to the left of its prediction."""
+        rows = np.linspace(0, len(sightings[0].points) - 1, _PICTURED).astype(int)
+        columns = []
+        for _, decoder, seen, truth in self._each(sightings, pictures):
+            for drawn in decoder.drawn(Sighting(*(part[rows] for part in seen)), truth[rows]):
+                columns.append(drawn.flatten(0, 1).expand(-1, -1, 3))
+        return torch.cat(columns, 1).clamp(0, 255).byte().cpu().numpy()
+
+    def _each(
+        self, sightings: list[Sighting], pictures: Pictures
+    ) -> Iterator[tuple[str, Any, Sighting, torch.Tensor]]:
+        for key, eye, decoder in zip(self._keys, self._eyes, self.decoders, strict=True):
+            seen = sightings[eye]
+            yield key, decoder, seen, torch.as_tensor(pictures[key][:, -1]).to(seen.cells.device)
+
+
+class _Pixels(nn.Module):
+    """Each cell of the feature map paints its own patch of colour or depth."""
+
+    mean: torch.Tensor
+    scale: torch.Tensor
+
+    def __init__(self, eye: Keypoints, channels: int) -> None:
+        super().__init__()
+        size = eye.mean.shape[:2]
+        self.paint = nn.ConvTranspose2d(
+            eye.patches.out_channels,
+            channels,
+            eye.patch,
+            eye.patch,
+        )
+        self._missing = (0, 0, 0, size[1] % eye.patch, 0, size[0] % eye.patch)
+        self.register_buffer("mean", torch.zeros(*size, channels))
+        self.register_buffer("scale", torch.ones(channels))
+
+    def forward(self, seen: Sighting) -> torch.Tensor:
+        """As a difference from the mean picture."""
+        return nn.functional.pad(self.paint(seen.cells).permute(0, 2, 3, 1), self._missing)
+
+    def loss(self, seen: Sighting, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
+        return nn.functional.l1_loss(self(seen), shifted((truth - self.mean) * self.scale, shift))
+
+    def drawn(self, seen: Sighting, truth: torch.Tensor) -> list[torch.Tensor]:
+        pair = [truth.float(), self(seen) / self.scale + self.mean]
+        if truth.is_floating_point():  # depth, in which what is near is bright
+            nearest = truth.min().clamp(min=1e-6)
+            pair = [255 * (nearest / each.clamp(min=nearest)).sqrt() for each in pair]
+        return [each[..., -3:] if each.shape[-1] >= 3 else each[..., -1:] for each in pair]
+
+
+class _Labels(nn.Module):
+    """Keypoint n is taught to lie on the pixels of label n + 1, wherever any are in view."""
+
+    def __init__(self, eye: Keypoints, highest: int) -> None:
+        super().__init__()
+        if highest > (count := eye.maps.out_channels - 2):
+            raise UserError(
+                f"A mask has labels up to {highest}, and each needs a keypoint of its own, but "
+                f"its camera has {count}. Give more keypoints."
+            )
+        self._patch, self._highest = eye.patch, highest
+
+    def loss(self, seen: Sighting, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
+        """The divergence of a keypoint's map from its label's, so that 0 is perfect."""
+        rows, columns = seen.cells.shape[2:]
+        labels = shifted(truth, shift)[:, : rows * self._patch, : columns * self._patch, -1]
+        patches = labels.unflatten(2, (columns, -1)).unflatten(1, (rows, -1)).transpose(2, 3)
+        pixels = patches.flatten(3).flatten(1, 2).long()
+        counts = seen.logits.new_zeros(*pixels.shape[:2], self._highest + 1)
+        shares = counts.scatter_add_(2, pixels, counts.new_ones(1).expand_as(pixels)).mT[:, 1:]
+        shares = shares / shares.sum(-1, keepdim=True).clamp(min=1e-9)
+        predicted = seen.logits[:, : self._highest].log_softmax(-1)
+        return (shares.xlogy(shares) - shares * predicted).sum(-1).mean()
+
+    def drawn(self, seen: Sighting, truth: torch.Tensor) -> list[torch.Tensor]:
+        logits = seen.logits[:, : self._highest]
+        maps = (logits - logits.amax(-1, keepdim=True)).exp().unflatten(-1, seen.cells.shape[2:])
+        colors = maps.new_tensor(np.resize(_LABEL_COLORS, (self._highest, 3)))
+        true = nn.functional.one_hot(truth[..., -1].long(), self._highest + 1)[..., 1:].float()
+        predicted = nn.functional.interpolate(maps, truth.shape[1:3]).permute(0, 2, 3, 1)
+        return [true @ colors, predicted @ colors]

@@ -1,0 +1,66 @@
+"""Demonstrations, as the residuals that would have made a base play them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+
+from agents.control.residual.frozen_base import FrozenBase
+from agents.demonstrations import Demonstrations
+from agents.demonstrations.replay import replay_in, replay_of
+from envs.benchmark import success_of
+from envs.core.progress import progress
+
+
+class Transition(NamedTuple):
+    inputs: np.ndarray
+    residual: np.ndarray
+    reward: float
+    following: np.ndarray
+    terminated: bool
+    truncated: bool
+
+
+def corrections(
+    base: FrozenBase, env: gymnasium.Env, demos: Demonstrations
+) -> tuple[np.ndarray, np.ndarray]:
+    """The learner's input at each demonstrated step, and the residual that gives its action."""
+    inputs, residuals = [], []
+    with progress("Reading demonstrations", len(demos)) as advance:
+        for demo in demos:
+            # A privileged base reads the simulator, which must be in the demonstrated state.
+            steps = replay_in(env, demos, demo) if base.privileged else replay_of(env, demo)
+            base.reset(env, demo.seed or 0, next(steps).info)
+            for step, action in enumerate(demo.intended_actions):
+                inputs.append(base.propose(demo.observation(step)))
+                residuals.append(base.residual_to(action))
+                if base.privileged:
+                    next(steps)
+            advance()
+    return np.array(inputs), np.array(residuals, np.float32)
+
+
+def transitions(
+    base: FrozenBase, env: gymnasium.Env, demos: Demonstrations, hold: int, until_success: bool
+) -> Iterator[Transition]:
+    """As `ResidualEnv` would give them, with the mean residual of each `hold` steps.
+
+    They are played again, since their stored rewards may be of another kind than this env's.
+    """
+    with progress("Replaying demonstrations", len(demos)) as advance:
+        for demo in demos:
+            steps = replay_in(env, demos, demo)
+            start = next(steps)
+            base.reset(env, demo.seed or 0, start.info)
+            inputs, held, reward = base.propose(start.observation), [], 0.0
+            for count, step in enumerate(steps, 1):
+                held.append(base.residual_to(step.action))
+                following, reward = base.propose(step.observation), reward + step.reward
+                ended = step.terminated or (until_success and bool(success_of(step.info)))
+                if (last := count == len(demo.rewards)) or ended or len(held) == hold:
+                    yield Transition(inputs, np.mean(held, 0), reward, following, ended, last)
+                    inputs, held, reward = following, [], 0.0
+                if ended:
+                    break
+            advance()
