@@ -1,6 +1,8 @@
-"""Learning curves of a residual, beside those of SAC from scratch."""
+"""Learning curves of residuals, each from the evaluation of its base."""
 
 import json
+import math
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,28 +10,32 @@ from matplotlib.figure import Figure
 
 from runners import Run
 
+_COLUMNS = 4
 
-def plot_curves(runs: Path, tasks: Iterable[str], picture: Path) -> None:
-    figure = Figure(figsize=(8, 3), layout="constrained")
-    for axes, task in zip(figure.subplots(1, 2, sharey=True), tasks, strict=True):
-        base = _curve(runs / f"{task}-weak-bc")[-1][1]
-        axes.axhline(base, color="gray", linestyle=":", label="its bc base")
-        for index, run in enumerate(sorted(runs.glob(f"{task}-weak-residual-*"))):
-            label = None if index else "residual, from pixels"
-            axes.plot(*zip((0, base), *_curve(run), strict=True), "C0.-", label=label)
-        scratch = _curve(runs / f"{task}-sac-sparse")
-        axes.plot(*zip(*scratch, strict=True), "C1.-", label="sac from scratch, from state")
-        axes.set(title=task, xlabel="Thousands of env steps", ylim=(-3, 103))
+
+def plot_curves(runs: Iterable[Path], picture: Path) -> None:
+    """A panel for each env. It also prints how far each curve falls below its start."""
+    curves = defaultdict(list)
+    for run in runs:
+        curves[Run(run).config["env"]].append(_curve(run))
+    rows = math.ceil(len(curves) / _COLUMNS)
+    figure = Figure(figsize=(9, 2 * rows + 0.3), layout="constrained")
+    for index, (env, own) in enumerate(curves.items(), 1):
+        axes = figure.add_subplot(rows, _COLUMNS, index)
+        for steps, rates in own:
+            axes.axhline(rates[0], color="gray", linestyle=":")
+            axes.plot(steps, rates, ".-")
+            print(f"{env} on dev: {rates}. Its lowest is {rates[0] - min(rates)} under its base.")
+        axes.set_title(env, fontsize=10)
+        axes.set(ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].set_ylabel("Success on dev, %")
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
-    )
-    figure.savefig(picture, dpi=110)
+    figure.supxlabel("Thousands of env steps", fontsize=10)
+    figure.supylabel("Success on dev, %", fontsize=10)
+    figure.savefig(picture, dpi=100)
 
 
-def _curve(run: Path) -> list[tuple[float, float]]:
-    hold = Run(run).config["agent_kwargs"].get("hold", 1)
-    rows = map(json.loads, (run / "progress.jsonl").read_text().splitlines())
-    key = "dev/success_rate"
-    return [(hold * row["step"] / 1000, 100 * row[key]) for row in rows if key in row]
+def _curve(run: Path) -> tuple[list[float], list[int]]:
+    hold, key = Run(run).config["agent_kwargs"]["hold"], "dev/success_rate"
+    rows = map(json.loads, (run / "progress.jsonl").read_text("utf-8").splitlines())
+    dev = [row for row in rows if key in row]
+    return [hold * row["step"] / 1000 for row in dev], [round(100 * row[key]) for row in dev]

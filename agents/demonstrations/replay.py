@@ -11,6 +11,7 @@ from PIL import Image
 from agents.base import Step
 from agents.demonstrations.episode import Demonstration, row_of
 from agents.demonstrations.reader import Demonstrations
+from envs.benchmark import success_of
 from envs.core.errors import UserError
 
 _ROUNDING = 1e-3  # another machine may round differently
@@ -58,6 +59,7 @@ def checked_replay(
         )
     for index, step in enumerate(replay_of(env, demo)):
         early = step.terminated and index < len(demo.rewards) and not demo.terminations[index - 1]
+        early = early and not success_of(step.info)  # an env may be told to end on a success
         if early or not _agree(step.observation, demo.observation(index)):
             raise UserError(f"{name} does not replay: it differs at step {index}. {advice}")
         yield step

@@ -334,6 +334,22 @@ def test_a_dapg_policy_file_plays_without_its_library(monkeypatch):
     assert DapgPolicy(Path("hammer.pickle"))(state.numpy()) == pytest.approx(expected, abs=1e-5)
     run = evaluate("adroit/Hammer-v0", "scripted", checkpoint="hammer.pickle", episodes=1)
     assert run.summary["outcomes"] == {"time_limit": 1}
+    short = {"env_kwargs": {"max_episode_steps": 5, "reward": "dense"}, "eval_every": 2}
+    train(
+        "adroit/Hammer-v0", "residual", base="hammer.pickle", steps=2, out="run", **short, **QUICK
+    )
+    base = evaluate(
+        "adroit/Hammer-v0",
+        "scripted",
+        checkpoint="hammer.pickle",
+        episodes=1,
+        env_kwargs=short["env_kwargs"],
+    )
+    Path("hammer.pickle").rename("moved.pickle")
+    run = evaluate("adroit/Hammer-v0", "residual", checkpoint="run", episodes=1)
+    assert run.summary["privileged"]
+    assert run.summary["mean_return"] == pytest.approx(base.summary["mean_return"], abs=1e-5)
+    Path("moved.pickle").rename("hammer.pickle")
     with pytest.raises(UserError, match="for another env"):
         evaluate("adroit/Pen-v0", "scripted", checkpoint="hammer.pickle")
     with pytest.raises(UserError, match="give a DAPG policy file"):

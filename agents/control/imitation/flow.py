@@ -13,6 +13,7 @@ from agents.control.spaces import check_bounded_box, from_unit, to_unit
 from envs.core.errors import check_integer
 
 _DRAWS = 4  # of noise for each example, since the head costs little beside the encoder
+_MEAN_TIME, _TIME_GAIN = 0.25, 8  # so that one number is not lost among the other inputs
 
 
 @dataclass(eq=False, kw_only=True)
@@ -68,4 +69,5 @@ class Flow(Cloner):
     def _end_of(
         self, features: torch.Tensor, points: torch.Tensor, times: torch.Tensor
     ) -> torch.Tensor:
-        return self.policy.head(torch.cat([features, points, times], 1))
+        scaled = (times - _MEAN_TIME) * _TIME_GAIN
+        return self.policy.head(torch.cat([features, points, scaled], 1))

@@ -12,8 +12,7 @@ from torch import nn
 from agents.control.imitation.examples import Examples
 from agents.control.imitation.keypoints import Keypoints, Shift, Sighting
 
-LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
-_STILL = 0.5  # a fixed camera's spread over time is below this share of its spread over the picture
+_LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
 
 Pictures = Mapping[str, np.ndarray]
 
@@ -60,11 +59,8 @@ class Policy(nn.Module):
         set_moments(self, vectors.mean(0), vectors.std(0))
         for eye, keys in zip(self.each_eye, self.views, strict=True):
             mean, spread = examples.picture_moments(keys)
-            # Less the mean picture, a fixed camera shows only what moves. A moving one would show
-            # a ghost of everything that it has passed, so it loses only the mean colour.
-            overall = np.hypot(spread, mean.std((0, 1)))
-            if not self._joined and spread.sum() > _STILL * overall.sum():
-                mean, spread = mean.mean((0, 1)), overall
+            if not self._joined:  # less the mean picture, a moving camera would show ghosts
+                mean, spread = mean.mean((0, 1)), np.hypot(spread, mean.std((0, 1)))
             set_moments(eye, mean, spread)
 
     def look(self, pictures: Pictures, shift: Shift = (0, 0)) -> list[Sighting]:
@@ -91,7 +87,7 @@ def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
 
 def set_moments(owner: nn.Module, mean: np.ndarray, spread: np.ndarray) -> None:
     owner.get_buffer("mean").copy_(torch.as_tensor(mean))
-    owner.get_buffer("scale").copy_(torch.as_tensor(1 / np.maximum(spread, LEAST_SPREAD)))
+    owner.get_buffer("scale").copy_(torch.as_tensor(1 / np.maximum(spread, _LEAST_SPREAD)))
 
 
 def image_key(key: str) -> str:

@@ -60,7 +60,7 @@ class Residual(Sac):
     demos_for: str = "regression"
 
     @property
-    def algorithm(self) -> Any:  # type: ignore[override]
+    def algorithm(self) -> Any:
         return CautiousSAC if self.entropy or self.auto_entropy else AnchoredTD3
 
     def prepare_to_act(self) -> None:
@@ -130,7 +130,8 @@ class Residual(Sac):
                     "With --demos, it learns by regression, and not from rewards. To learn from "
                     "both, add --agent-kwargs demos_for=replay."
                 )
-                self._imitate(*corrections(self._base, env, data.demos), data, on_progress)
+                inputs, residuals = corrections(self._base, env, data.demos)
+                self._imitate(inputs, residuals, data, on_progress)
                 return
             paid = SuccessReward(env) if self.reward == "success" else env
             rules: Any = {"hold": self.hold, "until_success": self.until_success}

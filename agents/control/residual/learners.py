@@ -17,11 +17,12 @@ class CriticsWithLayerNorm(SACPolicy):
     """Layer norm bounds the value of actions that were never tried (Ball et al. 2023)."""
 
     def make_critic(self, features_extractor: Any = None) -> Any:
-        critic = super().make_critic(features_extractor)
+        critic: Any = super().make_critic(features_extractor)
         for network in critic.q_networks:
-            assert isinstance(network, nn.Sequential)
             for index in range(len(network) - 2, 0, -2):  # before each activation
                 network.insert(index, nn.LayerNorm(network[index - 1].out_features))
+            for weights in network[-1].parameters():  # or random values would drown small rewards
+                nn.init.zeros_(weights)
         return critic.to(self.device)
 
 

@@ -33,7 +33,8 @@ class MetaWorldEnv(ManipulationEnv):
         Meta-World's own, from 0 to 10.
 
     End:
-        The time limit. It is a success if Meta-World's rule held on any step.
+        The time limit, or with `terminate_on_success` the first success. It is a success if
+        Meta-World's rule held on any step.
 
     Args:
         name: The task, such as `PickPlace`.
@@ -46,6 +47,7 @@ class MetaWorldEnv(ManipulationEnv):
         randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to draw at each reset.
         renderer: `cpu`, or `gl` for MuJoCo's own.
         render_mode: `rgb_array` makes `render()` return a frame.
+        terminate_on_success: Whether the first step that succeeds ends the episode.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 80}  # noqa: RUF012
@@ -64,9 +66,11 @@ class MetaWorldEnv(ManipulationEnv):
         randomize: Sequence[str] = (),
         renderer: str = "cpu",
         render_mode: str | None = None,
+        terminate_on_success: bool = False,
     ) -> None:
         check_choice("Meta-World task", name, TASKS)
-        self.name = name
+        check_choice("terminate_on_success", terminate_on_success, (False, True))
+        self.name, self._ends_on_success = name, bool(terminate_on_success)
         super().__init__(
             obs_mode=obs_mode,
             image_size=image_size,
@@ -128,7 +132,8 @@ class MetaWorldEnv(ManipulationEnv):
         success = bool(info["success"])
         self.tally["successes"] += success
         info["is_success"] = self.tally["successes"] > 0
-        return dense if self._reward == "dense" else success, False, info
+        ended = success and self._ends_on_success
+        return dense if self._reward == "dense" else success, ended, info
 
     def _fields(self) -> list[np.ndarray]:
         own = [self.model.site_sameframe, self._scalars, *self._original.arrays()]

@@ -105,7 +105,8 @@ def test_it_takes_every_keyword_of_the_other_envs():
         {name: p.default for name, p in inspect.signature(kind).parameters.items()}
         for kind in (MetaWorldEnv, ManipulationEnv)
     )
-    assert ours == base | {"name": inspect.Parameter.empty, "reward": "dense", "image_size": 84}
+    own = {"name": inspect.Parameter.empty, "terminate_on_success": False}
+    assert ours == base | own | {"reward": "dense", "image_size": 84}
 
 
 @needs_metaworld
@@ -232,6 +233,13 @@ class TestAnyTask:
         ]
         env.reset(seed=0)
         assert not env.step([0, 0, 0, 0])[4]["is_success"]
+
+    def test_it_can_end_on_the_first_success(self):
+        env = make("Reach", terminate_on_success=True)
+        env.reset(seed=0)
+        results = play(env, 80)[1]
+        assert [r[2] for r in results] == [bool(r[4]["success"]) for r in results]
+        assert (results[0][2], results[-1][2]) == (False, True)
 
     def test_a_state_of_another_task_is_refused(self):
         lock, unlock = make("DoorLock").unwrapped, make("DoorUnlock").unwrapped

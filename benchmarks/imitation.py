@@ -1,0 +1,115 @@
+"""Cloning and residual learning from pixels: collects, trains, ships and evaluates.
+
+Run it again to resume. Two processes with different `--only` may share one `--out`.
+"""
+
+import json
+import statistics
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+import tyro
+
+from agents.checkpoints import pretrained_path
+from benchmarks.commands import run_command, ship
+from benchmarks.residual_plot import plot_curves
+
+_HARD = (
+    "Assembly",
+    "HandInsert",
+    "PickOutOfHole",
+    "PickPlace",
+    "Push",
+    "ShelfPlace",
+    "Disassemble",
+    "StickPull",
+    "StickPush",
+    "PickPlaceWall",
+)
+_SPARSE = ("Assembly", "BoxClose", "CoffeePush", "StickPull")
+_ADROIT, _TABLETOP = ("Door", "Hammer", "Pen", "Relocate"), ("Pick", "Push", "Bowl")
+_METAWORLD = "--env-kwargs obs_mode=pixels reward=sparse max_episode_steps=200"
+_EVERYTHING = f"--noise 0.3 {_METAWORLD} cameras=default,wrist mask=true"
+_UNTIL_SUCCESS = "--env-kwargs max_episode_steps=200 terminate_on_success=true"
+_CLONING = "--eval-every 2000 --eval-episodes 20"
+_MASKS = "--agent-kwargs predict=mask"
+_RESIDUAL = "--eval-episodes 50 --agent-kwargs demos_for=replay"
+
+
+class Job(NamedTuple):
+    """One training. Its demonstrations are collected, and its base is trained, before it."""
+
+    row: str
+    env: str
+    agent: str
+    demos: tuple[str, str]  # a name, and the flags that collect them
+    flags: str
+    base: "Job | None" = None
+    shipped: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.row}/{self.env.replace('/', '-')}"
+
+
+def main(
+    only: tuple[str, ...] = ("*",), dapg: Path = Path("dapg"), out: Path = Path("runs/imitation")
+) -> None:
+    """Prints a table of all that has ended, and draws the residuals' curves.
+
+    Args:
+        only: Patterns for the jobs to run, such as `bc-10/*` or `*Assembly*`.
+        dapg: A folder with DAPG's policy files, such as `door-v0.pickle`.
+        out: The folder of the runs.
+    """
+    jobs = list(_jobs(dapg))
+    for job in jobs:
+        if any(fnmatchcase(job.name, pattern) for pattern in only):
+            _run(job, out)
+    ended = [job for job in jobs if (out / job.name / "test" / "summary.json").exists()]
+    for row in dict.fromkeys(job.row for job in ended):
+        own = {job.env: out / job.name for job in ended if job.row == row}
+        rates = {env: 100 * _summary(run / "test")["success_rate"] for env, run in own.items()}
+        minutes = statistics.fmean(_summary(run / "train")["seconds"] / 60 for run in own.values())
+        cells = ", ".join(f"{env} {rate:.0f}" for env, rate in rates.items())
+        print(f"{row}: mean {statistics.fmean(rates.values()):.1f}, in {minutes:.1f} min. {cells}")
+    if residuals := [out / job.name / "train" for job in ended if job.base]:
+        plot_curves(residuals, out / "residual.png")
+
+
+def _run(job: Job, out: Path) -> None:
+    env, folder = f"--env {job.env} --workers 1", out / job.name
+    demos = out / job.demos[0] / folder.name
+    run_command("collect", f"{env} --agent scripted {job.demos[1]}", demos)
+    flags = f"{env} --agent {job.agent} --demos {demos} {job.flags}"
+    if job.base:
+        _run(job.base, out)
+        flags += f" --base {out / job.base.name / 'train'}"
+    run_command("train", flags, folder / "train")
+    if job.shipped:
+        ship(folder / "train" / "checkpoints" / "best", pretrained_path(job.agent, job.env, None))
+    run_command(
+        "eval", f"{env} --agent {job.agent} --checkpoint {folder / 'train'}", folder / "test"
+    )
+
+
+def _summary(run: Path) -> dict[str, float]:
+    return dict(json.loads((run / "summary.json").read_text("utf-8")))
+
+
+def _jobs(dapg: Path) -> Iterator[Job]:
+    def clone(row: str, task: str, agent: str, count: int, flags: str = _MASKS) -> Job:
+        demos = f"demos-{count}", f"--episodes {count} {_EVERYTHING}"
+        return Job(
+            row, f"metaworld/{task}-v0", agent, demos, f"{_CLONING} {_UNTIL_SUCCESS} {flags}"
+        )
+
+    for task in _HARD:
+        yield clone("bc-10", task, "bc", 10)
+        yield clone("flow-10", task, "flow", 10)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

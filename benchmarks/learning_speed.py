@@ -1,0 +1,85 @@
+"""Updates a second of the agents that learn from pixels, beside those of the first release.
+
+It needs the git history. The two versions take turns, so run it on a quiet machine.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import tyro
+
+from agents import TrainingData, registry
+from agents.demonstrations import Demonstrations
+from runners.collection import collect
+
+_RELEASE, _ENV, _ROOT = "10fc2b3", "manip/Pick-v0", Path(__file__).parents[1]
+_WARM_UP, _TIMED = 40, 160  # steps
+_SCENES = {"64 pixels": {}, "84 pixels and a mask": {"image_size": 84, "mask": True}}
+_LEARNERS = {
+    "bc": ("bc", {}),
+    "bc, batch of 32": ("bc", {"batch_size": 32}),
+    "flow": ("flow", {}),
+}
+
+
+def main(rounds: int = 3, within: Path | None = None) -> None:
+    """Prints the median rate of each.
+
+    Args:
+        rounds: Turns that each version takes.
+        within: A folder of demonstrations, with which to time only the version that is imported.
+    """
+    if within:
+        print(json.dumps(_rates(within)))
+        return
+    rates = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        old = Path(folder, "release")
+        old.mkdir()
+        archive = subprocess.run(
+            ["git", "archive", _RELEASE], cwd=_ROOT, check=True, capture_output=True
+        )
+        subprocess.run(["tar", "-x"], cwd=old, input=archive.stdout, check=True)
+        for _ in range(rounds):
+            for version, tree in (("release 0.1", old), ("now", _ROOT)):
+                command = [sys.executable, __file__, "--within", folder]
+                variables = os.environ | {"PYTHONPATH": str(tree), "OMP_NUM_THREADS": "1"}
+                printed = subprocess.check_output(command, cwd=tree, env=variables)
+                for name, rate in json.loads(printed.splitlines()[-1]).items():
+                    rates[name, version].append(rate)
+    for (name, version), own in sorted(rates.items()):
+        print(f"{name}, {version}: {statistics.median(own):.0f} updates a second")
+
+
+def _rates(folder: Path) -> dict[str, float]:
+    rates = {}
+    for scene, keywords in _SCENES.items():
+        options: Any = {"obs_mode": "pixels", **keywords}
+        if not (out := folder / scene).exists():
+            collect(_ENV, "scripted", episodes=20, env_kwargs=options, workers=1, out=out)
+        env = gymnasium.make(f"envs:{_ENV}", **options)
+        for label, (name, settings) in _LEARNERS.items():
+            if name in registry.AGENTS:
+                rates[f"{scene}: {label}"] = _rate(name, settings, env, Demonstrations(out))
+    return rates
+
+
+def _rate(name: str, settings: dict[str, Any], env: gymnasium.Env, demos: Demonstrations) -> float:
+    kind, times = registry.find_agent(name), []
+    agent = registry.make_agent(kind, env, registry.tuned_settings(kind, _ENV) | settings)
+    data = TrainingData(lambda: env, 0, _WARM_UP + _TIMED, demos=demos)
+    agent.fit(data, lambda *_: times.append(time.perf_counter()))
+    return _TIMED / (times[-1] - times[-1 - _TIMED])
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
