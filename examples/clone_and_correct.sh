@@ -1,7 +1,7 @@
 #!/bin/sh
 # Demonstrations, a policy cloned from them, a residual on that, and a report that compares the two.
 set -e
-bc_steps=600 residual_steps=30000 dev=50 test=100
+bc_steps=600 residual_steps=15000 dev=50 test=100
 [ "$1" = --small ] && bc_steps=20 residual_steps=20 dev=1 test=2
 
 task="--env manip/Pick-v1"

@@ -29,7 +29,7 @@ class Residual(Sac):
         exploration: The residual's standard deviation: throughout for TD3, and at the start for SAC.
         actor_pace: The actor's learning rate, as a share of the critic's.
         entropy: At 0 it learns by TD3. Above that, or with `auto_entropy`, it learns by SAC.
-        anchor: What TD3 charges for the mean square of a residual, in spreads of the value.
+        anchor: What TD3 charges for a residual's squared length at step 1,000, in spreads of the value.
         layer_norm: Whether the critics have it.
         updates: Gradient steps for each `update_every` steps.
         reward: `env`, or `success` for 1 on a step that reports success and otherwise 0.
@@ -53,7 +53,7 @@ class Residual(Sac):
     entropy: float = 0.002
     auto_entropy: bool = False
     learning_starts: int = 2000
-    anchor: float = 0.05
+    anchor: float = 0.2
     layer_norm: bool = False
     updates: int = 1
     reward: str = "env"

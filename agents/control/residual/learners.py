@@ -10,6 +10,7 @@ from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
 _TARGET_NOISE = 0.2
+_ANCHOR_STEP = 1000  # at which a residual's price is `anchor`
 _ACTOR_EVERY = 2  # updates of the critics
 
 
@@ -51,7 +52,8 @@ class CautiousSAC(SAC):
 class AnchoredTD3(CautiousSAC):
     """TD3 (Fujimoto et al. 2018) on SAC's networks, in which a correction must pay for its size.
 
-    Its gain in value is measured against the spread of values in the batch, so that one `anchor`
+    The price falls as 1 / steps, like a prior's weight against growing evidence, which phases the
+    correction in. Gains are measured against the spread of values in the batch, so that one price
     suits any scale of rewards, much as in TD3+BC. Targets take the critics' mean, because their
     minimum would wear a sparse reward away over a long episode.
     """
@@ -84,13 +86,14 @@ class AnchoredTD3(CautiousSAC):
     def _train_actor(self, inputs: torch.Tensor) -> None:
         residuals = self._mean(inputs)
         values = torch.cat(self.critic(inputs, residuals), 1).mean(1)
-        size = residuals.square().mean()
-        loss = self.anchor * size - values.mean() / (values.detach().std() + 1e-6)
+        squares = residuals.square()
+        price = self.anchor * _ANCHOR_STEP / self.num_timesteps
+        loss = price * squares.sum(1).mean() - values.mean() / (values.detach().std() + 1e-6)
         self.actor.optimizer.zero_grad()
         loss.backward(inputs=list(self.actor.parameters()))
         self.actor.optimizer.step()
         self.logger.record("train/value", values.mean().item())
-        self.logger.record("train/residual_size", size.sqrt().item())
+        self.logger.record("train/residual_size", squares.mean().sqrt().item())
 
     def _explore(self, inputs: torch.Tensor) -> torch.Tensor:
         return self._noisy(inputs, self.exploration)
