@@ -1,4 +1,4 @@
-"""Baselines in the -v0 manipulation envs, and the checkpoints shipped for them. Run it again to resume."""
+"""Baselines in the -v0 manipulation envs, and the checkpoints shipped for them."""
 
 from pathlib import Path
 from typing import Any

@@ -115,4 +115,4 @@ class Sources:
 def _shapes(space: gymnasium.Space) -> Any:
     if isinstance(space, spaces.Dict):
         return {key: _shapes(space[key]) for key in sorted(space)}
-    return space.shape
+    return space if isinstance(space, spaces.Discrete) else space.shape

@@ -108,7 +108,9 @@ def _with_its_tuning(request: TrainRequest) -> TrainRequest:
     if (config["kind"], config["agent"]) != ("train", registry.name_of(agent_class)):
         return request
     began = registry.default_settings(agent_class) | config["agent_kwargs"]
-    kept = {name: began[name] for name in registry.tuned_settings(agent_class, config["env"])}
+    # A setting may also have been tuned then, and not now.
+    names = began if config["agent"] in registry.AGENTS else ()
+    kept = {name: began[name] for name in names if name not in _MACHINE_SETTINGS}
     return dataclasses.replace(request, agent_kwargs=kept | dict(request.agent_kwargs or {}))
 
 

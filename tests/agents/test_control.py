@@ -285,6 +285,13 @@ def test_any_sb3_algorithm_trains_on_the_residual_env():
             {"base": "scripted", "env_kwargs": {"obs_mode": "pixels"}},
             "obs_mode=state",
         ),
+        (AIM, "residual", {"base": "scripted"}, "There are scripts for"),
+        (
+            PICK,
+            "residual",
+            {"base": "bc", "agent_kwargs": {"demos_for": "replay"}},
+            "needs --demos",
+        ),
         ("CartPole-v1", "sac", {}, "Stable-Baselines3 refuses"),
         (PICK, "ppo", {"agent_kwargs": {"options": {"speed": 1}}}, "'speed'"),
     ],

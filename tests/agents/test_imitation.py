@@ -10,6 +10,7 @@ from PIL import Image
 from agents import TrainingData
 from agents.control.imitation.bc import BehaviorCloning
 from agents.control.imitation.flow import Flow
+from agents.control.imitation.keypoints import Keypoints
 from agents.demonstrations import Demonstrations
 from envs import UserError
 from runners import evaluate
@@ -232,3 +233,30 @@ def test_an_interrupted_flow_ends_as_an_unbroken_one(specks):
 def test_mistakes_name_their_fix(settings, message):
     with pytest.raises(UserError, match=message):
         Flow(spaces.Box(0, 255, (16, 16, 3), np.uint8), Fork.action_space, **settings)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "channels", "dtype", "message"),
+    [
+        (-1, 3, 1, np.int32, "0 for the background"),
+        (0, np.inf, 1, np.float32, "one whole label"),
+        (0, 1, 3, np.uint8, "one whole label"),
+        (0, 255, 1, np.uint8, "bound the space"),
+    ],
+)
+def test_a_mask_that_holds_no_labels_is_refused(low, high, channels, dtype, message):
+    mask = spaces.Box(low, high, (16, 16, channels), dtype)
+    space = spaces.Dict(pixels=spaces.Box(0, 255, (16, 16, 3), np.uint8), mask=mask)
+    with pytest.raises(UserError, match=message):
+        Flow(space, Fork.action_space, predict="mask")
+
+
+def test_extents_tell_which_way_a_bar_is_tilted():
+    eye = Keypoints((20, 20, 1), 1, 1, fine=True, extents=True)
+    for weights in eye.parameters():
+        weights.data.zero_()
+    eye.patches.weight.data[0], eye.maps.weight.data[0, 0, 1, 1] = 1, 50
+    bars = np.array([np.eye(20), np.eye(20)[::-1]]).reshape(2, 1, 20, 20, 1)
+    falling, rising = eye(bars).points[:, 0, 2:].detach().numpy()
+    assert falling == pytest.approx([falling[0]] * 3, rel=1e-3)
+    assert rising == pytest.approx(falling * [1, 1, -1], rel=1e-3)

@@ -1,12 +1,13 @@
 import json
 from pathlib import Path
+from unittest.mock import Mock
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
 
-from agents import TrainingData
+from agents import TrainingData, registry
 from agents.checkpoints import Checkpoint
 from agents.control.residual.agent import Residual
 from agents.control.residual.learners import AnchoredTD3, CautiousSAC
@@ -70,7 +71,7 @@ def base(request, demos, tmp_path_factory):
 
 def test_the_base_stays_the_best_where_training_only_does_harm(base):
     settings = SMALL | {"learning_starts": 10, "scale": 2, "until_success": False}
-    options = {"steps": 120, "eval_every": 60, "eval_episodes": 4, "workers": 1}
+    options = {"steps": 120, "eval_every": 120, "eval_episodes": 4, "workers": 1}
     backwards = {"pay": -1}
     run = train(
         WALK,
@@ -81,7 +82,7 @@ def test_the_base_stays_the_best_where_training_only_does_harm(base):
         out="run",
         **options,
     )
-    assert dev_rates(run) == {0: 1, 60: 0, 120: 0}
+    assert dev_rates(run) == {0: 1, 120: 0}
     assert Checkpoint("run").step == 0
     assert evaluate(WALK, "residual", checkpoint="run", episodes=4).summary["success_rate"] == 1
 
@@ -89,17 +90,35 @@ def test_the_base_stays_the_best_where_training_only_does_harm(base):
 def test_a_run_that_is_cut_off_after_its_base_evaluates_that_once(base, monkeypatch):
     options = {"base": base, "steps": 2, "eval_every": 2, "eval_episodes": 1, "workers": 1}
     with monkeypatch.context() as patch:
-        patch.setattr(Residual, "reinforce", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(AnchoredTD3, "learn", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             train(WALK, "residual", out="run", **options)
     train(WALK, "residual", out="run", resume=True, **options)
     assert Path("run/progress.jsonl").read_text().count("dev/success_rate") == 2
 
 
+def test_a_run_resumes_with_a_setting_that_is_no_longer_tuned(base, monkeypatch):
+    options = {"base": base, "steps": 2, "eval_every": 2, "eval_episodes": 1, "workers": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr(AnchoredTD3, "learn", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr(registry, "tuned_settings", lambda *_: {"entropy": 0, "horizon": 7})
+        with pytest.raises(KeyboardInterrupt):
+            train(WALK, "residual", out="run", **options)
+    train(WALK, "residual", out="run", resume=True, **options)
+    settings = Checkpoint("run/checkpoints/last").config["agent_kwargs"]
+    assert (settings["horizon"], settings["hold"]) == (7, 1)
+
+
 def fitted(steps, pay=0.0, demos=None, look=lambda agent: None, **settings):
     env, td3 = gymnasium.make(WALK, pay=pay), {"entropy": 0, "layer_norm": True, "update_every": 1}
     agent = Residual(env.observation_space, env.action_space, **SMALL | td3 | settings)
-    data = TrainingData(lambda: env, 0, steps, demos=demos, base=Steady(0.45))
+    data = TrainingData(
+        lambda **kwargs: gymnasium.make(WALK, pay=pay, **kwargs),
+        0,
+        steps,
+        demos=demos,
+        base=Steady(0.45),
+    )
     agent.fit(data, lambda step, _: step == 1 and look(agent))
     return agent
 
@@ -142,7 +161,12 @@ def test_demonstrations_enter_the_buffer_as_held_residuals_with_this_envs_reward
 
 @pytest.mark.parametrize(
     ("settings", "algorithm"),
-    [({}, AnchoredTD3), ({"entropy": 0.01}, CautiousSAC), ({"auto_entropy": True}, CautiousSAC)],
+    [
+        ({}, AnchoredTD3),
+        ({"entropy": 0.01}, CautiousSAC),
+        ({"auto_entropy": True}, CautiousSAC),
+        ({"options": {"ent_coef": 0.1}}, CautiousSAC),
+    ],
 )
 def test_asking_for_entropy_brings_sac(settings, algorithm):
     models = []

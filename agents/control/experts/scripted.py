@@ -70,8 +70,8 @@ def _expert_for(env: Any) -> tuple[Callable[[Any], Any], Any]:
     if not (name := next((name for name in ours if name in _EXPERTS), None)):
         raise UserError(
             "There are scripts for the manip/, metaworld/ and soft/ envs, and adroit/Door-v0. For "
-            "the rest of Adroit, give a DAPG policy file as --checkpoint. For a task of your own, "
-            "write a privileged agent, as in docs/extending.md."
+            "the rest of Adroit, give a DAPG policy file as --checkpoint or --base. For a task of "
+            "your own, write a privileged agent, as in docs/extending.md."
         )
     if hasattr(scene, "pickers") and scene.rig.mode != "picker":
         raise UserError("The scripts steer pickers by their speed. Use action_mode=picker, or cem.")

@@ -53,6 +53,7 @@ class Cloner(NetworkAgent, BatchedAgent):
         weight_decay: Of the weight matrices.
         device: Torch's, or `auto` for a GPU if there is one.
         encoder: `cameras` for an encoder of each camera's own, or `joined` for one over them all.
+        extents: Whether a keypoint also gives its map's covariance, which tells a thing's size and tilt.
         chunk: Actions that are planned together, and played before it looks again.
         jitter: The standard deviation of the noise that is added to the features in training.
         predict: Which of `color`, `depth` and `mask` the encoder also learns to predict. A depth map
@@ -79,6 +80,7 @@ class Cloner(NetworkAgent, BatchedAgent):
     weight_decay: float = 0.1
     device: str = "auto"
     encoder: str = "joined"
+    extents: bool = False
     chunk: int = 1
     jitter: float = 0.0
     predict: Sequence[str] = ()
@@ -102,6 +104,7 @@ class Cloner(NetworkAgent, BatchedAgent):
             splitter, self._refusal = self._new_splitter(legacy=True), error
         self._build(splitter)
         self._episodes: dict[int, _Episode] = {}
+        self._latest = _Episode(np.random.default_rng(0), deque())  # of the last `act`
         self._picture: np.ndarray | None = None
 
     @property
@@ -146,13 +149,17 @@ class Cloner(NetworkAgent, BatchedAgent):
             return self._features_of([self._latest])[0].cpu().numpy()
         return known
 
+    @features.setter
+    def features(self, features: np.ndarray) -> None:
+        self._latest.features = features
+
     def gather(self, data: TrainingData) -> None:
         assert data.demos is not None
         if self._refusal and not data.start:
             raise self._refusal
         if self.pretrain >= (steps := required_steps(data)):
             raise UserError(f"pretrain is part of the {steps:,} steps, so it must be fewer.")
-        for name in () if self.policy.views else ("signals", "shift", "keypoints"):
+        for name in () if self.policy.views else ("signals", "shift", "keypoints", "extents"):
             if getattr(self, name) != getattr(type(self), name):
                 notify(f"Warning: {name} has no effect, since the observation holds no image.")
         self._examples = Examples(data.demos, self._splitter, self.held_out, data.seed)
@@ -195,8 +202,14 @@ class Cloner(NetworkAgent, BatchedAgent):
         check_integer("pretrain", self.pretrain, 0)
         if given and self.encoder == "joined":
             raise UserError("To predict pictures, it needs encoder=cameras.")
-        if self.pretrain and not given:
-            raise UserError("pretrain needs something to predict, as in predict=mask.")
+        if not given and (self.pretrain or self.predict_weight != Cloner.predict_weight):
+            raise UserError(
+                "pretrain and predict_weight need something to predict, as in predict=mask."
+            )
+        if given and not (self.pretrain or self.predict_weight):
+            raise UserError(
+                "With predict_weight=0, predictions are never learned. Add pretrain steps."
+            )
         return [kind for kind in KINDS if kind in given]
 
     def _new_splitter(self, *, legacy: bool) -> ObservationSplitter:
@@ -218,6 +231,7 @@ class Cloner(NetworkAgent, BatchedAgent):
                 signal_frames=int(self.signals) if inputs else self.frames,
                 keypoints=self.keypoints,
                 joined=self.encoder == "joined",
+                extents=self.extents,
             ),
         )
         parts = parts_of(self.observation_space)

@@ -14,7 +14,7 @@ Shift = tuple[int, int]  # pixels down, and to the right
 
 
 class Sighting(NamedTuple):
-    points: torch.Tensor  # (batch, keypoint, 2), as if the picture had not been shifted
+    points: torch.Tensor  # (batch, keypoint, 2 or 5), as if the picture had not been shifted
     logits: torch.Tensor  # (batch, keypoint, cell)
     cells: torch.Tensor  # (batch, channel, row, column)
 
@@ -26,12 +26,15 @@ class Keypoints(nn.Module):
     scale: torch.Tensor
     places: torch.Tensor
 
-    def __init__(self, shape: tuple[int, ...], frames: int, count: int, *, fine: bool) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], frames: int, count: int, *, fine: bool, extents: bool = False
+    ) -> None:
         super().__init__()
         height, width, channels = shape
         side = min(height, width)
         self.patch = patch = max(round(side / _FINE_CELLS) if fine else side // _CELLS, 1)
-        self._count, self._fine = count, fine
+        self._count, self._fine, self._extents = count, fine, extents
+        self.size = count * (5 if extents else 2)
         hidden = _FINE_CHANNELS if fine else _CHANNELS
         self.patches = nn.Conv2d(frames * channels, hidden, patch, patch)
         self.maps = nn.Conv2d(hidden, count + 2 * fine, 3, padding=1)
@@ -55,8 +58,22 @@ class Keypoints(nn.Module):
         places = self.places
         if self._fine:
             places = places + offsets.mT * self._per_pixel
-        points = logits.softmax(-1) @ places
-        return Sighting(points - points.new_tensor(shift) * self._per_pixel, logits, cells)
+        maps = logits.softmax(-1)
+        points = maps @ places
+        unshifted = points - points.new_tensor(shift) * self._per_pixel
+        if self._extents:
+            unshifted = torch.cat([unshifted, _extents(maps, self.places)], -1)
+        return Sighting(unshifted, logits, cells)
+
+
+def _extents(maps: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    """Each map's covariance, over the root of its trace so that it is a length like the places."""
+    first, second = [0, 1, 0], [0, 1, 1]
+    means = maps @ places
+    covariance = (
+        maps @ (places[:, first] * places[:, second]) - means[..., first] * means[..., second]
+    )
+    return _SPREAD * covariance / covariance[..., :2].sum(-1, keepdim=True).clamp(min=1e-3).sqrt()
 
 
 def shifted(pictures: torch.Tensor, shift: Shift) -> torch.Tensor:

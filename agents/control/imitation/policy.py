@@ -33,6 +33,7 @@ class Policy(nn.Module):
         signal_frames: int,
         keypoints: int,
         joined: bool,
+        extents: bool,
     ) -> None:
         super().__init__()
         self.views = [list(shapes)] if joined and shapes else _by_camera(shapes)
@@ -43,6 +44,7 @@ class Policy(nn.Module):
                 frames,
                 each,
                 fine=not joined,
+                extents=extents,
             )
             for keys in self.views
         ]
@@ -50,7 +52,7 @@ class Policy(nn.Module):
         self._signal_frames, self._joined = signal_frames, joined
         self.register_buffer("mean", torch.zeros(signals))
         self.register_buffer("scale", torch.ones(signals))
-        self.feature_size = signal_frames * signals + 2 * each * len(self.views)
+        self.feature_size = signal_frames * signals + sum(eye.size for eye in self.each_eye)
         self.head = new_head(self.feature_size)
 
     def calibrate(self, examples: Examples) -> None:

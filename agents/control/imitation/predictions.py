@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import nn
 
 from agents.control.imitation.examples import Examples
@@ -39,11 +40,12 @@ class Predictions(nn.Module):
             keywords = "obs_mode=pixels" + ("" if kind == "color" else f" {kind}=true")
             raise UserError(
                 f"The observations hold no {kind} to predict. Collect the demonstrations with "
-                f"--env-kwargs {keywords}."
+                f"--env-kwargs {keywords}. In an env of your own, name a camera's entries pixels, "
+                "depth and mask, or pixels_<name> and so on."
             )
         self._eyes = [cameras.index(image_key(key)) for key in self._keys]
         self.decoders = nn.ModuleList(
-            _Labels(policy.each_eye[eye], int(parts[key].high.max()))
+            _Labels(policy.each_eye[eye], parts[key])
             if kind_of(key) == "mask"
             else _Pixels(policy.each_eye[eye], shapes[key][2])
             for key, eye in zip(self._keys, self._eyes, strict=True)
@@ -118,12 +120,22 @@ class _Pixels(nn.Module):
 class _Labels(nn.Module):
     """Keypoint n is taught to lie on the pixels of label n + 1, wherever any are in view."""
 
-    def __init__(self, eye: Keypoints, highest: int) -> None:
+    def __init__(self, eye: Keypoints, space: spaces.Box) -> None:
         super().__init__()
-        if highest > (count := eye.maps.out_channels - 2):
+        if (
+            space.dtype.kind not in "biu"
+            or space.low.min() < 0
+            or space.high.max() < 1
+            or space.shape[-1] == 3
+        ):
             raise UserError(
-                f"A mask has labels up to {highest}, and each needs a keypoint of its own, but "
-                f"its camera has {count}. Give more keypoints."
+                f"A mask must hold one whole label for each pixel, with 0 for the background, not "
+                f"{space}. Convert it in a wrapper."
+            )
+        if (highest := int(space.high.max())) > (count := eye.maps.out_channels - 2):
+            raise UserError(
+                f"A mask's space has labels up to {highest}, and each needs a keypoint, but its "
+                f"camera has {count}. Give more keypoints, or bound the space by its highest label."
             )
         self._patch, self._highest = eye.patch, highest
 

@@ -31,7 +31,6 @@ class Residual(Sac):
         entropy: At 0 it learns by TD3. Above that, or with `auto_entropy`, it learns by SAC.
         anchor: What TD3 charges for a residual's squared length at step 1,000, in spreads of the value.
         layer_norm: Whether the critics have it.
-        updates: Gradient steps for each `update_every` steps.
         reward: `env`, or `success` for 1 on a step that reports success and otherwise 0.
         demos_for: `regression` fits it to demonstrations, and `replay` puts them in its buffer.
     """
@@ -55,13 +54,13 @@ class Residual(Sac):
     learning_starts: int = 2000
     anchor: float = 0.2
     layer_norm: bool = False
-    updates: int = 1
     reward: str = "env"
     demos_for: str = "regression"
 
     @property
     def algorithm(self) -> Any:
-        return CautiousSAC if self.entropy or self.auto_entropy else AnchoredTD3
+        asked = {"ent_coef", "target_entropy"} & set(self.options or ())
+        return CautiousSAC if self.entropy or self.auto_entropy or asked else AnchoredTD3
 
     def prepare_to_act(self) -> None:
         """Its network's size follows from the base, which comes with `fit` or `load`."""
@@ -72,7 +71,6 @@ class Residual(Sac):
         check_number("exploration", self.exploration, 1e-3, 1)
         check_number("actor_pace", self.actor_pace, 0, 1)
         check_number("anchor", self.anchor, 0, 1000)
-        check_integer("updates", self.updates, 1, 1000)
         check_choice("reward", self.reward, ("env", "success"))
         check_choice("demos_for", self.demos_for, ("regression", "replay"))
 
@@ -82,17 +80,10 @@ class Residual(Sac):
             own["ent_coef"] = f"auto_{Residual.entropy}"
         if training and self.algorithm is CautiousSAC and self.anchor != Residual.anchor:
             notify("Warning: anchor has no effect on SAC. Leave out entropy and auto_entropy.")
-        return own | {"gradient_steps": self.updates}
+        return own
 
     def policy_for(self, kind: str) -> Any:
         return CriticsWithLayerNorm if self.layer_norm else super().policy_for(kind)
-
-    def before_learning(self, model: Any) -> None:
-        for inputs, residual, reward, following, ended, cut in self._to_replay:
-            if self.prepared:
-                inputs, following = self.prepared(inputs), self.prepared(following)
-            facts = [{"TimeLimit.truncated": cut and not ended}]
-            model.replay_buffer.add(inputs, following, residual, reward, ended or cut, facts)
 
     def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
         model = super().build(*envs, training=training, seed=seed)
@@ -122,24 +113,32 @@ class Residual(Sac):
         self._base.observe(step)
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
+        if data.demos is None and self.demos_for == "replay":
+            raise UserError("demos_for=replay needs --demos. Give them, or leave that setting out.")
         with data.make_env() as env, torch_threads(data.threads):
             if not data.start:
                 self._stand_on(FrozenBase(data.base, env, self.scale, self.device))
+                # A base that cannot play this env must fail before a checkpoint is written.
+                ResidualEnv(env, self._base).reset(seed=data.seed)
             if data.demos is not None and self.demos_for == "regression":
                 notify(
-                    "With --demos, it learns by regression, and not from rewards. To learn from "
-                    "both, add --agent-kwargs demos_for=replay."
+                    "With --demos, it learns by regression, so the settings for learning from rewards "
+                    "have no effect. To learn from both, add --agent-kwargs demos_for=replay."
                 )
-                inputs, residuals = corrections(self._base, env, data.demos)
+                inputs, residuals = corrections(self._base, env, data.demos, self.hold)
                 self._imitate(inputs, residuals, data, on_progress)
                 return
-            paid = SuccessReward(env) if self.reward == "success" else env
-            rules: Any = {"hold": self.hold, "until_success": self.until_success}
-            fresh = None if data.start else data.demos  # a resumed buffer has them already
-            self._to_replay = list(transitions(self._base, paid, fresh, **rules)) if fresh else []
-            learning = ResidualEnv(self.cut_short(paid), self._base, **rules)
-            on_progress(data.start, {})
-            self.reinforce([learning], data, on_progress)
+
+            def begin(model: Any) -> None:
+                if data.demos is not None and not model.replay_buffer.size():
+                    self._replay_into(model.replay_buffer, data)
+                on_progress(data.start, {})
+
+            paid = self._paid(self.cut_short(env))
+            learning = ResidualEnv(
+                paid, self._base, hold=self.hold, until_success=self.until_success
+            )
+            self.reinforce([learning], data, on_progress, begin)
 
     def save(self, folder: Path) -> None:
         self._base.save(folder)
@@ -152,6 +151,24 @@ class Residual(Sac):
     def _stand_on(self, base: FrozenBase) -> None:
         self._base, self.privileged = base, base.privileged
         self.build(Spaces(base.input_space, base.residual_space), training=False)
+
+    def _paid(self, env: gymnasium.Env) -> gymnasium.Env:
+        return SuccessReward(env) if self.reward == "success" else env
+
+    def _replay_into(self, buffer: Any, data: TrainingData) -> None:
+        assert data.demos is not None
+        seen = self.prepared or (lambda inputs: inputs)
+        with self._paid(data.make_env(max_episode_steps=-1)) as env:
+            for each in transitions(self._base, env, data.demos, self.hold, self.until_success):
+                if buffer.full:
+                    raise UserError(
+                        "The demonstrations overfill the replay buffer. Raise buffer_size."
+                    )
+                done = each.terminated or each.truncated
+                facts = [{"TimeLimit.truncated": done and not each.terminated}]
+                buffer.add(
+                    seen(each.inputs), seen(each.following), each.residual, each.reward, done, facts
+                )
 
     def _imitate(
         self, inputs: np.ndarray, residuals: np.ndarray, data: TrainingData, on_progress: OnProgress

@@ -10,7 +10,9 @@ from agents.control.residual.frozen_base import FrozenBase
 from agents.demonstrations import Demonstrations
 from agents.demonstrations.replay import replay_in, replay_of
 from envs.benchmark import success_of
-from envs.core.progress import progress
+from envs.core.progress import notify, progress
+
+_MOST_CLIPPED = 0.1
 
 
 class Transition(NamedTuple):
@@ -23,21 +25,27 @@ class Transition(NamedTuple):
 
 
 def corrections(
-    base: FrozenBase, env: gymnasium.Env, demos: Demonstrations
+    base: FrozenBase, env: gymnasium.Env, demos: Demonstrations, hold: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The learner's input at each demonstrated step, and the residual that gives its action."""
+    """The learner's input at each demonstrated step, and the mean residual of the next `hold`."""
     inputs, residuals = [], []
     with progress("Reading demonstrations", len(demos)) as advance:
         for demo in demos:
             # A privileged base reads the simulator, which must be in the demonstrated state.
             steps = replay_in(env, demos, demo) if base.privileged else replay_of(env, demo)
             base.reset(env, demo.seed or 0, next(steps).info)
+            own = []
             for step, action in enumerate(demo.intended_actions):
                 inputs.append(base.propose(demo.observation(step)))
-                residuals.append(base.residual_to(action))
+                own.append(base.residual_to(action))
                 if base.privileged:
                     next(steps)
+            residuals += [np.mean(own[step : step + hold], 0) for step in range(len(own))]
             advance()
+    if (share := np.mean(np.abs(residuals) == 1)) > _MOST_CLIPPED:
+        notify(
+            f"Warning: {share:.0%} of the demonstrated corrections exceed the bound. Raise scale."
+        )
     return np.array(inputs), np.array(residuals, np.float32)
 
 

@@ -1,6 +1,6 @@
 """Stable-Baselines3's algorithms behind our interface, with checkpoints that hold no pickles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
@@ -96,9 +96,6 @@ class Sb3Agent(Sb3Player):
         """The policy's class or its name, for `Mlp`, `Cnn` or `MultiInput`."""
         return kind + self.policy_suffix
 
-    def before_learning(self, model: Any) -> None:
-        """A last look at the model that is about to be trained."""
-
     def prepare_to_act(self) -> None:
         self.build(Spaces(self.observation_space, self.action_space), training=False)
 
@@ -175,8 +172,13 @@ class Sb3Agent(Sb3Player):
         return gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
 
     def reinforce(
-        self, envs: Sequence[gymnasium.Env], data: TrainingData, on_progress: OnProgress
+        self,
+        envs: Sequence[gymnasium.Env],
+        data: TrainingData,
+        on_progress: OnProgress,
+        begin: Callable[[Any], None] = lambda model: None,
     ) -> None:
+        """`begin` is given the model, new or restored, just before it learns."""
         steps, weights = required_steps(data), state.weights_of(self.policy, self.normalizer)
         self._model = model = self.build(*envs, training=True, seed=data.seed + data.start)
         memory.check_room(model, steps)
@@ -189,7 +191,7 @@ class Sb3Agent(Sb3Player):
                 )
                 model.learning_starts += data.start
         model.num_timesteps = data.start
-        self.before_learning(model)
+        begin(model)
         model.learn(steps - data.start, _Reporter(on_progress, steps), reset_num_timesteps=False)
         self._model, self._resumed = None, {}
 
