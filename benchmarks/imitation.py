@@ -64,7 +64,7 @@ def main(
         dapg: A folder with DAPG's policy files, such as `door-v0.pickle`.
         out: The folder of the runs.
     """
-    jobs = list(_jobs(dapg))
+    jobs = list({job.name: job for job in _jobs(dapg)}.values())
     for job in jobs:
         if any(fnmatchcase(job.name, pattern) for pattern in only):
             _run(job, out)
@@ -100,15 +100,29 @@ def _summary(run: Path) -> dict[str, float]:
 
 
 def _jobs(dapg: Path) -> Iterator[Job]:
-    def clone(row: str, task: str, agent: str, count: int, flags: str = _MASKS) -> Job:
-        demos = f"demos-{count}", f"--episodes {count} {_EVERYTHING}"
-        return Job(
-            row, f"metaworld/{task}-v0", agent, demos, f"{_CLONING} {_UNTIL_SUCCESS} {flags}"
-        )
-
     for task in _HARD:
-        yield clone("bc-10", task, "bc", 10)
-        yield clone("flow-10", task, "flow", 10)
+        yield _metaworld("bc-10", task, "bc", 10)
+        yield _metaworld("flow-10", task, "flow", 10)
+        yield _metaworld("bc-100", task, "bc", 100)
+    for task in _SPARSE:
+        base = _metaworld("bc-10" if task in _HARD else "bc-10-more", task, "bc", 10)
+        yield (base := base._replace(shipped=True))
+        yield _residual("residual-10", base, shipped=True)
+        for seed in (1, 2) if task == "StickPull" else ():
+            yield _residual(f"residual-10-seed{seed}", base, f"--seed {seed}")
+    for task in _TABLETOP:
+        demos = "demos-tabletop", "--episodes 200 --noise 0.3 --env-kwargs obs_mode=pixels"
+        yield (base := Job("bc-tabletop", f"manip/{task}-v1", "bc", demos, _CLONING, shipped=True))
+        yield _residual("residual-tabletop", base, "--steps 5000", shipped=True)
+
+
+def _metaworld(row: str, task: str, agent: str, count: int) -> Job:
+    demos = f"demos-{count}", f"--episodes {count} {_EVERYTHING}"
+    return Job(row, f"metaworld/{task}-v0", agent, demos, f"{_CLONING} {_UNTIL_SUCCESS} {_MASKS}")
+
+
+def _residual(row: str, base: Job, flags: str = "", *, shipped: bool = False) -> Job:
+    return Job(row, base.env, "residual", base.demos, f"{_RESIDUAL} {flags}", base, shipped)
 
 
 if __name__ == "__main__":
