@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.envs.classic_control import CartPoleEnv
 from PIL import Image
 
 from agents import TrainingData
@@ -101,7 +102,14 @@ class Balancer:
         return int(observation[2] + 0.5 * observation[3] > 0)
 
 
-FORK, SPECK = "Fork-v0", "Speck-v0"
+class ThreeWays(CartPoleEnv):
+    def __init__(self):
+        super().__init__()
+        self.action_space = gymnasium.spaces.Discrete(3)
+
+
+FORK, SPECK, THREE_WAYS = "Fork-v0", "Speck-v0", "ThreeWays-v0"
+gymnasium.register(THREE_WAYS, f"{__name__}:ThreeWays", max_episode_steps=10)
 gymnasium.register(FORK, f"{__name__}:Fork")
 gymnasium.register(SPECK, f"{__name__}:Speck")
 
@@ -168,6 +176,12 @@ def test_bc_clones_discrete_actions():
     assert evaluate("CartPole-v1", "bc", checkpoint="run", episodes=3).summary["mean_return"] == 100
     with pytest.raises(UserError, match="continuous actions"):
         train("CartPole-v1", "flow", demos="demos", out="other")
+
+
+def test_demonstrations_with_another_number_of_actions_are_refused():
+    collect("CartPole-v1", Balancer, episodes=1, workers=1, out="demos")
+    with pytest.raises(UserError, match=r"Discrete\(2\), and this env's Discrete\(3\)"):
+        train(THREE_WAYS, "bc", demos="demos", out="run")
 
 
 @pytest.mark.slow
