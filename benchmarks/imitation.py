@@ -7,6 +7,7 @@ import json
 import statistics
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,11 +32,22 @@ _HARD = (
 _SPARSE = ("Assembly", "BoxClose", "CoffeePush", "StickPull")
 _ADROIT, _TABLETOP = ("Door", "Hammer", "Pen", "Relocate"), ("Pick", "Push", "Bowl")
 _METAWORLD = "--env-kwargs obs_mode=pixels reward=sparse max_episode_steps=200"
-_EVERYTHING = f"--noise 0.3 {_METAWORLD} cameras=default,wrist mask=true"
+_CAMERAS = "cameras=default,wrist"
+_NOISY = f"--noise 0.3 {_METAWORLD} {_CAMERAS}"
 _UNTIL_SUCCESS = "--env-kwargs max_episode_steps=200 terminate_on_success=true"
 _CLONING = "--eval-every 2000 --eval-episodes 20"
 _MASKS = "--agent-kwargs predict=mask"
 _RESIDUAL = "--eval-episodes 50 --agent-kwargs demos_for=replay"
+_ABLATED = ("Assembly", "PickPlace", "ShelfPlace", "StickPull")
+# What the demonstrations hold besides two cameras' images, and the agent's keywords.
+_ALL = "depth=true mask=true", "predict=color,depth,mask"
+_PREDICTIONS = {
+    "nothing": ("", ""),
+    "color": ("", "predict=color"),
+    "depth": ("depth=true", "predict=depth"),
+    "all": _ALL,
+    "all-first": (_ALL[0], f"{_ALL[1]} pretrain=1000 predict_weight=0"),
+}
 
 
 class Job(NamedTuple):
@@ -104,12 +116,26 @@ def _jobs(dapg: Path) -> Iterator[Job]:
         yield _metaworld("bc-10", task, "bc", 10)
         yield _metaworld("flow-10", task, "flow", 10)
         yield _metaworld("bc-100", task, "bc", 100)
+        demos = "demos-plain", f"--episodes 10 {_METAWORLD}"
+        yield Job("bc-plain", f"metaworld/{task}-v0", "bc", demos, f"{_CLONING} {_UNTIL_SUCCESS}")
+    for task, (name, (stored, settings)) in product(_ABLATED, _PREDICTIONS.items()):
+        demos = f"demos-{name}", f"--episodes 10 {_NOISY} {stored}"
+        flags = f"{_CLONING} {_UNTIL_SUCCESS} {settings and f'--agent-kwargs {settings}'}"
+        yield Job(f"predict-{name}", f"metaworld/{task}-v0", "bc", demos, flags)
     for task in _SPARSE:
         base = _metaworld("bc-10" if task in _HARD else "bc-10-more", task, "bc", 10)
         yield (base := base._replace(shipped=True))
         yield _residual("residual-10", base, shipped=True)
         for seed in (1, 2) if task == "StickPull" else ():
             yield _residual(f"residual-10-seed{seed}", base, f"--seed {seed}")
+    for task in _ADROIT:
+        teacher = f"--checkpoint {dapg / task.lower()}-v0.pickle --episodes 25 --noise 0.1"
+        sights = f"--env-kwargs obs_mode=pixels image_size=84 {_CAMERAS} mask=true"
+        demos = "demos-adroit", f"{teacher} {sights}"
+        flags = f"--eval-every 4000 --eval-episodes 20 {_MASKS}"
+        yield (base := Job("bc-adroit", f"adroit/{task}-v1", "bc", demos, flags, shipped=True))
+        flags = "--steps 12000 --eval-every 4000 --eval-episodes 100"
+        yield _residual("residual-adroit", base, flags, shipped=True)
     for task in _TABLETOP:
         demos = "demos-tabletop", "--episodes 200 --noise 0.3 --env-kwargs obs_mode=pixels"
         yield (base := Job("bc-tabletop", f"manip/{task}-v1", "bc", demos, _CLONING, shipped=True))
@@ -117,7 +143,7 @@ def _jobs(dapg: Path) -> Iterator[Job]:
 
 
 def _metaworld(row: str, task: str, agent: str, count: int) -> Job:
-    demos = f"demos-{count}", f"--episodes {count} {_EVERYTHING}"
+    demos = f"demos-{count}", f"--episodes {count} {_NOISY} mask=true"
     return Job(row, f"metaworld/{task}-v0", agent, demos, f"{_CLONING} {_UNTIL_SUCCESS} {_MASKS}")
 
 
