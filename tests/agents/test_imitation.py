@@ -202,8 +202,9 @@ def test_it_finds_one_pixel_through_a_moving_camera_and_shows_its_predictions(ag
     assert (predicted > 100).mean() < 0.01
 
 
-def test_what_is_predicted_is_no_input(specks):
-    agent = fitted(Flow, Speck, specks, 2, predict=["depth", "mask"])
+@pytest.mark.parametrize("predict", [["depth", "mask"], "depth,mask"])
+def test_what_is_predicted_is_no_input(specks, predict):
+    agent = fitted(Flow, Speck, specks, 2, predict=predict)
     assert agent.policy.views == [["pixels_fixed"], ["pixels_moving"]]
     assert len(Flow(Speck.observation_space, Speck.action_space).policy.views[1]) == 3
 
