@@ -90,15 +90,6 @@ def test_the_scripts_succeed_where_chance_does_not(env_id):
     assert success(env_id, "random", 10) == 0
 
 
-@pytest.mark.parametrize("agent", ["bc", "residual"])
-@pytest.mark.parametrize("env_id", TABLETOP)
-def test_the_shipped_agents_succeed_from_pixels(env_id, agent):
-    run = evaluate(env_id, agent, pretrained=True, episodes=20)
-    assert run.config["env_kwargs"]["obs_mode"] == "pixels"
-    assert not run.summary["privileged"]
-    assert run.summary["success_rate"] == 1  # as published
-
-
 @pytest.mark.slow
 def test_bc_learns_to_pick_from_pixels():
     keywords = {"obs_mode": "pixels", "image_size": 32}

@@ -1,0 +1,27 @@
+import pytest
+
+from agents.checkpoints import Checkpoint, pretrained_path
+from runners import evaluate
+from tests.envs.manipulation.test_metaworld import needs_metaworld
+
+TABLETOP = ["Pick", "Push", "Bowl"]
+ADROIT = ["Door", "Hammer", "Pen", "Relocate"]
+METAWORLD = ["Assembly", "BoxClose", "CoffeePush", "StickPull"]
+# Each bound lies well under the published rate, and well over the 0 of a broken policy.
+SHIPPED = [
+    *((f"manip/{task}-v0", 20, 1) for task in TABLETOP),
+    *((f"manip/{task}-v1", 10, 0.9) for task in TABLETOP),
+    *(pytest.param(f"adroit/{task}-v1", 10, 0.3, marks=pytest.mark.slow) for task in ADROIT),
+    *(pytest.param(f"metaworld/{task}-v0", 5, 0.4, marks=needs_metaworld) for task in METAWORLD),
+]
+
+
+@pytest.mark.parametrize("agent", ["bc", "residual"])
+@pytest.mark.parametrize(("env_id", "episodes", "least"), SHIPPED)
+def test_it_succeeds_from_pixels_on_seeds_that_it_never_saw(env_id, episodes, least, agent):
+    run = evaluate(env_id, agent, pretrained=True, episodes=episodes, workers=1)
+    assert run.config["env_kwargs"]["obs_mode"] == "pixels"
+    assert not run.summary["privileged"]
+    assert run.summary["success_rate"] >= least
+    seen = Checkpoint(pretrained_path(agent, env_id, None)).config["trained_on"]
+    assert not {episode["seed"] for episode in run.episodes} & set(seen["demonstration_seeds"])
