@@ -195,8 +195,8 @@ class Cloner(NetworkAgent, BatchedAgent):
         super().load(folder)
 
     def _check_predictions(self) -> list[str]:
-        given = self.predict.split(",") if isinstance(self.predict, str) else self.predict
-        given = given if isinstance(given, list | tuple) else [given]
+        listed = isinstance(self.predict, list | tuple)
+        given = self.predict if listed else str(self.predict).split(",")
         for kind in given:
             check_choice("prediction", kind, KINDS)
         check_number("predict_weight", self.predict_weight, 0, 1000)
