@@ -9,7 +9,7 @@ from stable_baselines3.common.utils import polyak_update
 from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
-_TARGET_NOISE = 0.2
+_SMOOTHING = 0.2  # the noise on an action whose value is asked for
 _ANCHOR_STEP = 1000  # at which a residual's price is `anchor`
 _ACTOR_EVERY = 2  # updates of the critics
 
@@ -72,7 +72,7 @@ class AnchoredTD3(CautiousSAC):
 
     def _train_critics(self, batch: Any) -> None:
         with torch.no_grad():
-            following = self._noisy(batch.next_observations, _TARGET_NOISE)
+            following = _noisy(self._mean(batch.next_observations), _SMOOTHING)
             values = torch.cat(self.critic_target(batch.next_observations, following), 1)
             discounts = self.gamma if batch.discounts is None else batch.discounts
             targets = batch.rewards + (1 - batch.dones) * discounts * values.mean(1, keepdim=True)
@@ -85,7 +85,8 @@ class AnchoredTD3(CautiousSAC):
 
     def _train_actor(self, inputs: torch.Tensor) -> None:
         residuals = self._mean(inputs)
-        values = torch.cat(self.critic(inputs, residuals), 1).mean(1)
+        # Without the noise, it would feel no pull from a reward just beyond a plateau.
+        values = torch.cat(self.critic(inputs, _noisy(residuals, _SMOOTHING)), 1).mean(1)
         squares = residuals.square()
         price = self.anchor * _ANCHOR_STEP / self.num_timesteps
         loss = price * squares.sum(1).mean() - values.mean() / (values.detach().std() + 1e-6)
@@ -96,12 +97,12 @@ class AnchoredTD3(CautiousSAC):
         self.logger.record("train/residual_size", squares.mean().sqrt().item())
 
     def _explore(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self._noisy(inputs, self.exploration)
-
-    def _noisy(self, inputs: torch.Tensor, spread: float) -> torch.Tensor:
-        mean = self._mean(inputs)
-        return (mean + spread * torch.randn_like(mean)).clamp(-1, 1)
+        return _noisy(self._mean(inputs), self.exploration)
 
     def _mean(self, inputs: torch.Tensor) -> torch.Tensor:
         """The actor's likeliest action, without the cost of its distribution."""
         return self.actor.mu(self.actor.latent_pi(inputs.float())).tanh()
+
+
+def _noisy(actions: torch.Tensor, spread: float) -> torch.Tensor:
+    return (actions + spread * torch.randn_like(actions)).clamp(-1, 1)
