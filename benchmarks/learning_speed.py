@@ -75,7 +75,9 @@ def _rates(folder: Path) -> dict[str, float]:
 
 def _rate(name: str, settings: dict[str, Any], env: gymnasium.Env, demos: Demonstrations) -> float:
     kind, times = registry.find_agent(name), []
-    agent = registry.make_agent(kind, env, registry.tuned_settings(kind, _ENV) | settings)
+    settings = registry.tuned_settings(kind, _ENV) | settings
+    settings.pop("steps", None)  # which release 0.1 lists among them
+    agent = registry.make_agent(kind, env, settings)
     data = TrainingData(lambda: env, 0, _WARM_UP + _TIMED, demos=demos)
     agent.fit(data, lambda *_: times.append(time.perf_counter()))
     return _TIMED / (times[-1] - times[-1 - _TIMED])
