@@ -52,7 +52,7 @@ class Residual(Sac):
     entropy: float = 0.002
     auto_entropy: bool = False
     learning_starts: int = 2000
-    anchor: float = 0.2
+    anchor: float = 0.6
     layer_norm: bool = False
     reward: str = "env"
     demos_for: str = "regression"
