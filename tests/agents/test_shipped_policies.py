@@ -12,13 +12,23 @@ SHIPPED = [
     *((f"manip/{task}-v0", 20, 1) for task in TABLETOP),
     *((f"manip/{task}-v1", 10, 0.9) for task in TABLETOP),
     *(pytest.param(f"adroit/{task}-v1", 10, 0.3, marks=pytest.mark.slow) for task in ADROIT),
-    *(pytest.param(f"metaworld/{task}-v0", 5, 0.4, marks=needs_metaworld) for task in METAWORLD),
 ]
 
 
 @pytest.mark.parametrize("agent", ["bc", "residual"])
 @pytest.mark.parametrize(("env_id", "episodes", "least"), SHIPPED)
 def test_it_succeeds_from_pixels_on_seeds_that_it_never_saw(env_id, episodes, least, agent):
+    check(env_id, agent, episodes, least)
+
+
+@needs_metaworld
+@pytest.mark.parametrize("agent", ["bc", "residual"])
+@pytest.mark.parametrize("task", METAWORLD)
+def test_it_succeeds_in_metaworld(task, agent):
+    check(f"metaworld/{task}-v0", agent, 5, 0.4)
+
+
+def check(env_id, agent, episodes, least):
     run = evaluate(env_id, agent, pretrained=True, episodes=episodes, workers=1)
     assert run.config["env_kwargs"]["obs_mode"] == "pixels"
     assert not run.summary["privileged"]
