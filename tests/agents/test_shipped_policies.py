@@ -25,7 +25,7 @@ def test_it_succeeds_from_pixels_on_seeds_that_it_never_saw(env_id, episodes, le
 @pytest.mark.parametrize("agent", ["bc", "residual"])
 @pytest.mark.parametrize("task", METAWORLD)
 def test_it_succeeds_in_metaworld(task, agent):
-    check(f"metaworld/{task}-v0", agent, 5, 0.4)
+    check(f"metaworld/{task}-v0", agent, 15, 0.4)
 
 
 def check(env_id, agent, episodes, least):
