@@ -11,7 +11,11 @@ _LISTED_IN_FULL = 30  # enough for all the agents
 
 
 class UserError(ValueError):
-    """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
+    """An error in the input or the set-up, which the user can correct.
+
+    The message names the cause and the fix. It is a `ValueError`. A command prints the message
+    without a traceback, and exits with status 2.
+    """
 
 
 class BadAction(UserError):

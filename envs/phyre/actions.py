@@ -11,8 +11,9 @@ from envs.phyre.rules import MAX_BALLS, MAX_RADIUS, MIN_RADIUS, SCENE_SIZE
 
 MAX_STANDARD_ACTIONS = 1_000_000
 
-# Officially invalid (it sticks out of the corner), and not a point that a clipped policy lands on.
+# The official package finds it invalid, and a policy that is clipped to [0, 1] does not land on it.
 NO_BALL = np.array([0.0, 0.0, 0.5], np.float32)
+"""The action (0, 0, 0.5), which adds no ball and lets the scene run. In an env it uses an attempt."""
 NO_BALL.flags.writeable = False
 
 _SPAN = np.array([SCENE_SIZE - 1, SCENE_SIZE - 1, MAX_RADIUS - MIN_RADIUS])
@@ -81,7 +82,18 @@ def draw_in_scene(random: np.random.RandomState, count: int, balls: int) -> np.n
 
 
 def standard_actions(count: int, balls: int = 1) -> np.ndarray:
-    """The start of the fixed list of actions that PHYRE's papers rank. Read-only, float32."""
+    """Gives the start of the standard list, the fixed random actions that PHYRE's papers rank.
+
+    The list is the official package's. Its actions are drawn uniformly, leaving out those that
+    would be invalid even in an empty scene.
+
+    Args:
+        count: Number of actions, up to 1,000,000. A longer list starts with the same actions.
+        balls: Number of balls in each action, 1 or 2.
+
+    Returns:
+        A read-only float32 array of shape (count, 3 x balls), with values from 0 to 1.
+    """
     check_integer("The number of actions", count, 0, MAX_STANDARD_ACTIONS)
     check_integer("The number of balls", balls, 1, MAX_BALLS)
     return _standard_actions(count, balls)

@@ -56,24 +56,57 @@ _OBJECTS, _ALL_ATTEMPTS, _NO_FRAMES = (
 
 
 class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
-    """An episode is one task, and a step is one attempt at it.
+    """A PHYRE benchmark, in which an episode is one task and a step is one attempt at solving it.
 
-    Actions:
-        For each ball, its x, y and radius in [0, 1]. `envs.phyre.NO_BALL` runs the scene untouched,
-        for the price of one attempt. An invalid action uses none, unless `charge_invalid` is set.
-        With `protocol="deepphy"` an action snaps to one of 64 cells and 8 radii.
+    Make it with `gymnasium.make` and an id such as `phyre/BallWithin-v0`. An action gives each
+    ball's x, y and radius, scaled to [0, 1]. The reward is 1 for the attempt that solves the task,
+    which terminates the episode, and 0 otherwise. The episode is truncated after `max_attempts`
+    attempts or `max_invalid` invalid actions.
 
-    Observations:
-        `objects` (a row per shape) or `pixels` (the upright scene), and `attempts`, the latest first.
-        Unless the `protocol` is `full`, they and `info` hold no geometry, no ids and no distances.
+    Args:
+        setup: The official name of the benchmark, such as `ball_within_template`. The env id sets it.
+        fold: Which of the ten official divisions of the tasks into splits to use, from 0 to 9.
+        split: The tasks to play: `train`, `dev`, `test`, or `trainval` for train and dev together.
+        protocol: What the agent may see and do. `full` shows exact geometry, the task's id and how
+            near each attempt came. `paper` shows only pictures and each attempt's status, which is
+            what published agents see. `deepphy` shows the same under the rules of DeepPHY, a
+            benchmark for vision-language models: ten attempts, and actions on a grid.
+        obs_mode: How the scene is observed: `objects` is an array with a row for each shape, and
+            `pixels` is an RGB image. Under `paper` and `deepphy` it is always `pixels`.
+        image_size: Width and height of the `pixels` observation and of `info["images"]`, from 8 to
+            1,024 pixels. Under `paper` and `deepphy` it is at most 256.
+        engine: The simulator. `fast` is physzoo's own, `plain` is the same without its shortcuts,
+            and `official` is the original package, which `physzoo official` installs.
+        max_attempts: Number of attempts after which an episode is truncated. Each valid action uses
+            one. Under `deepphy` the default and the maximum are 10.
+        max_invalid: Number of invalid actions after which an episode is truncated. They normally use
+            no attempt, so this limit keeps an episode finite.
+        charge_invalid: Whether an invalid action uses an attempt too. None means true under
+            `deepphy`, and otherwise false, as in PHYRE's papers.
+        verdict_only: Whether to stop simulating an attempt as soon as its status is certain, which
+            is faster. The attempt's `goal_distance` and `longest_touch` are then not reported. It
+            has no effect together with `paths` or `frame_stride`.
+        paths: Whether `info["paths"]` holds each body's position and angle during an attempt, at
+            every tenth simulation step. It needs `protocol="full"`.
+        describe: Whether `info["description"]` describes the scene in words after a reset, and the
+            attempt after a step. It needs `protocol="full"`, and an engine other than `official`.
+        frame_stride: Number of simulation steps between the frames of an attempt that `info` holds,
+            from 1 to 1,000. There are 60 steps in a second. 0 gives no frames. Under `deepphy` the
+            default is 60, only 0 and 60 are allowed, and `info` holds the first five frames.
+        frame_keys: The forms in which `info` holds those frames: any of `images` (RGB), `frames`
+            (PHYRE's colour codes), `boxes` and `masks`. At a stride of 1, all four take 330 MB an
+            attempt. `paper` and `deepphy` allow only the first two forms, and default to `frames`
+            and to `images` respectively.
+        tasks: Tasks to play in place of the fold's. Give an official task's id, a template's id, a
+            `Task`, a JSON task file or a dict in its form, a folder of such files, or a list of any
+            of those. A dict with the keys `train`, `dev` and `test` gives each split its own tasks.
+            None plays the official tasks of `fold` and `split`.
+        render_mode: `rgb_array` makes `render` return an image. With None it returns nothing.
 
-    Reward:
-        1 for the attempt that solves the task, else 0.
-
-    End:
-        Terminated when solved. Truncated after `max_attempts` attempts or `max_invalid` invalid actions.
-
-    `docs/phyre.md` lists the keywords, the columns of the observations and the keys of `info`.
+    Attributes:
+        task_ids: The ids of the tasks in the env's split.
+        tier: The kind of action: `ball` for one ball, or `two_balls`.
+        engine: The name of the simulator.
     """
 
     metadata = {  # noqa: RUF012
@@ -175,7 +208,7 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
 
     @property
     def task(self) -> Task:
-        """The task of the present episode."""
+        """The `Task` of the current episode."""
         if self._task is None:
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._task
@@ -183,6 +216,16 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Starts an episode on a random task of the split, or on the task that you name.
+
+        Args:
+            seed: Seeds the random choice of tasks. None continues the current random sequence.
+            options: `{"task_id": ...}` names the task. It may be any official task, even from another
+                split. If the env was given `tasks`, it must be one of those in the env's split.
+
+        Returns:
+            The observation and `info`.
+        """
         super().reset(seed=seed)
         for key in options or {}:
             check_choice("reset option", key, ["task_id"])
@@ -204,6 +247,15 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return self._observation(), self._shown(self._info(False))
 
     def step(self, action: np.ndarray) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Makes one attempt: adds the balls to the task's initial scene, and simulates it.
+
+        Args:
+            action: Each ball's x, y and radius, scaled to [0, 1], or `NO_BALL`.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and `info`. `info["status"]` is 1
+            if the action solved the task, -1 if it did not, and 0 if it was invalid.
+        """
         task, action = self.task, self._checked(action)
         if any(self._ending()):
             raise gymnasium.error.ResetNeeded("The episode is over. Call reset().")
@@ -234,14 +286,25 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return self._observation(), float(solved), solved, exhausted, info
 
     def render(self) -> np.ndarray | None:
-        """The upright scene, with the balls of the last valid attempt where they were placed."""
+        """Draws the scene, with the balls of the last valid attempt where they were placed.
+
+        Returns:
+            An RGB image of shape (256, 256, 3), or None if the env has no `render_mode`.
+        """
         if self.render_mode is None:
             return None
         image: np.ndarray = (self._replay(MAX_STEPS) or self._unmoved).images()[0]
         return image
 
     def render_motion(self) -> list[np.ndarray]:
-        """Video frames of the last step; none if its action was invalid."""
+        """Draws the last step's attempt as the frames of a captioned video.
+
+        A failed attempt after the third is shown only as a still picture, to keep videos short.
+
+        Returns:
+            A list of RGB images, to be played at 25 a second. It is empty before the first step,
+            and after an invalid action.
+        """
         if self._last_status in (None, Status.INVALID) or not (
             motion := self._replay(video.STRIDE)
         ):
@@ -249,10 +312,18 @@ class PhyreEnv(gymnasium.Env[Observation, np.ndarray]):
         return video.attempt_frames(motion, self._attempts)
 
     def solutions(self, task_id: str) -> np.ndarray:
-        """Up to ten solving actions, for a task of this env's split only.
+        """Gives actions that are known to solve a task, for an agent to train on.
 
-        They are those that PHYRE's authors published. For a task of your own, they are those that it
-        stores, or else they are searched for.
+        For an official task, they are the solutions that PHYRE's authors published. For a task of
+        your own, they are those in its `solutions` that still solve it, or else the first that are
+        found among 10,000 standard actions.
+
+        Args:
+            task_id: One of `task_ids`. A task of another split is refused, so that a training env
+                cannot reveal the answers to test tasks.
+
+        Returns:
+            An array with a row for each of up to ten actions. It may be empty.
         """
         if task_id not in self.task_ids:
             raise UserError(f"Task {task_id!r} is not in this env's {self._split} split.")

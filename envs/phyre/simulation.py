@@ -31,7 +31,15 @@ _SOLUTIONS, _SEARCHED, _SEARCH_BATCH = 10, 10_000, 250  # actions
 
 
 def load_task(source: TaskSource) -> Task:
-    """A task from an official id such as `00004:139`, a JSON file, or a dict in that file's form."""
+    """Loads an official task or one of your own.
+
+    Args:
+        source: An official task's id such as `00004:139`, the path of a `.json` task file, or a
+            dict in that file's form. A `Task` is returned as it is.
+
+    Returns:
+        The task.
+    """
     if isinstance(source, Task):
         return source
     if isinstance(source, Mapping):
@@ -46,9 +54,20 @@ def load_task(source: TaskSource) -> Task:
 def outcomes(
     task_id: TaskSource, actions: ArrayLike, *, threads: int | None = None, engine: str = "fast"
 ) -> np.ndarray:
-    """The int8 status of each action in (n, 3) or (n, 6): 1 solved, -1 not solved, 0 invalid.
+    """Simulates a batch of actions on one task, and says which of them solve it.
 
-    `threads` defaults to all cores, and never changes a result.
+    This is the fastest way to label actions, since it records no motion.
+
+    Args:
+        task_id: The task, in any form that `load_task` takes.
+        actions: An array of shape (n, 3), or (n, 6) for two balls. A row has each ball's x, y and
+            radius, scaled to [0, 1] as in the envs. A row may be `NO_BALL`, once for each ball.
+        threads: Number of threads that simulate. None uses one per core. It changes no result.
+        engine: The simulator: `fast`, `plain` (the same without its shortcuts) or `official`.
+
+    Returns:
+        An int8 array of shape (n,) with the `Status` of each action: 1 if it solves the task, -1
+        if it does not, and 0 if it is invalid.
     """
     threads = thread_count(threads)
     task, batch, simulator = load_task(task_id), as_batch(actions), get_engine(engine)
@@ -71,17 +90,22 @@ def rollout(
     contacts: bool = True,
     engine: str = "fast",
 ) -> Rollout | None:
-    """An action's motion, or None if the action is invalid.
+    """Simulates one action on a task, and records how the bodies move.
 
     Args:
-        task_id: An official id, a `Task`, a task file, or a dict in that file's form.
-        action: Three numbers in [0, 1] for each ball, or `NO_BALL`.
-        stride: Steps between frames, at 60 a second. 0 keeps no frames.
-        steps: Run exactly this many steps, up to 100,000, even if the task is solved sooner. The
-            status then describes those steps. By default the run ends as the benchmark's does:
+        task_id: The task, in any form that `load_task` takes.
+        action: Each ball's x, y and radius, scaled to [0, 1] as in the envs, or `NO_BALL`.
+        stride: Number of simulation steps from one recorded frame to the next. There are 60 steps
+            in a second. 0 records no frames.
+        steps: Exact number of steps to run, up to 100,000, even if the task is solved sooner. The
+            status then describes those steps. With None, the simulation ends as in the benchmark:
             when the task is solved, or after 1,000 steps.
-        contacts: Whether to list when and where bodies begin and cease to touch.
-        engine: `fast`, `plain` or `official`. The last cannot run a fixed number of steps.
+        contacts: Whether to record when and where bodies begin and cease to touch.
+        engine: The simulator: `fast`, `plain` (the same without its shortcuts) or `official`. The
+            official engine cannot take `steps`, and records no velocities or contacts.
+
+    Returns:
+        The recorded motion, or None if the action is invalid.
     """
     check_integer("stride", stride, 0, 10**9)
     if steps is not None:

@@ -29,11 +29,23 @@ _SAMPLED_TASKS, _SAMPLED_ACTIONS = 25, 2_000  # in all, for an estimate of the t
 
 
 class OutcomeTable:
-    """A row of int8 statuses per task, for the start of `standard_actions`.
+    """A cache on disk of which standard actions solve each official task.
 
-    Rows are computed when they are asked for, and can grow. `engine` names an engine, whose table is
-    that of its present version. It can also be `imported`, or a version that `physzoo cache
-    info` lists; those tables are read-only, and their attribute `engine` is None.
+    The table has a row for each task, which holds the `Status` of the first so many actions of
+    `standard_actions`. A row is computed when it is first asked for, and grows when more actions
+    are asked for. Tables are kept under `$PHYSZOO_HOME`, and processes can share them.
+
+    Args:
+        tier: The kind of action: `ball` for one ball, or `two_balls`.
+        engine: The simulator whose table to open: `fast`, `plain` or `official`. Two other kinds of
+            name open a read-only table: `imported`, for the one that `physzoo cache import` stored,
+            and an engine version that `physzoo cache info` lists.
+
+    Attributes:
+        tier: The kind of action.
+        engine: The simulator that computes missing rows, or None if the table is read-only.
+        version: The engine version that the statuses come from, or `imported`.
+        folder: The folder that holds the table's files.
     """
 
     def __init__(self, tier: str = "ball", engine: str = "fast") -> None:
@@ -53,11 +65,22 @@ class OutcomeTable:
         _check_format(self.folder)
 
     def task_ids(self) -> list[str]:
-        """The tasks that have a row."""
+        """Lists the tasks that have a row so far.
+
+        Returns:
+            Their ids, sorted.
+        """
         return sorted(path.stem.replace("_", ":") for path in self.folder.glob("[0-9]*.npy"))
 
     def stored(self, task_id: str) -> np.ndarray:
-        """The row as far as it goes, read-only."""
+        """Reads as much of a task's row as is on disk, and simulates nothing.
+
+        Args:
+            task_id: An official task's id, such as `00004:139`.
+
+        Returns:
+            An int8 array of statuses, which is read-only. It is empty if the task has no row.
+        """
         try:
             # Not memory-mapped, since Windows could then not replace the file with a longer row.
             row: np.ndarray = np.load(_row_path(self.folder, task_id))
@@ -67,7 +90,16 @@ class OutcomeTable:
         return row
 
     def statuses(self, task_id: str, count: int, *, threads: int | None = None) -> np.ndarray:
-        """The statuses of the first `count` actions."""
+        """Gives the start of a task's row, and first computes and stores whatever is missing.
+
+        Args:
+            task_id: An official task's id, such as `00004:139`.
+            count: Number of standard actions, up to 1,000,000.
+            threads: Number of threads that simulate. None uses one per core.
+
+        Returns:
+            An int8 array of shape (count,): 1 for solved, -1 for not solved and 0 for invalid.
+        """
         actions = standard_actions(count, BALLS_PER_TIER[self.tier])
         while len(row := np.array(self.stored(task_id)[:count])) < count:
             if self.engine is None:
@@ -84,7 +116,16 @@ class OutcomeTable:
         return row
 
     def build(self, task_ids: Sequence[str], count: int, *, threads: int | None = None) -> None:
-        """Brings the tasks' rows up to `count` actions, with progress."""
+        """Computes the rows of many tasks ahead of time, and shows its progress.
+
+        If that takes 50,000 simulations or more, it first prints an estimate of the time. Rows are
+        stored as they grow, so an interrupted call can be repeated to continue.
+
+        Args:
+            task_ids: Ids of official tasks.
+            count: Number of standard actions that each row is to hold, up to 1,000,000.
+            threads: Number of threads that simulate. None uses one per core.
+        """
         check_integer("The number of actions", count, 1, MAX_STANDARD_ACTIONS)
         threads = thread_count(threads)
         tasks = dict.fromkeys(task_ids)

@@ -32,7 +32,7 @@ _OUR_MODULES = ("envs.phyre.", "agents.puzzle.", "phyre.")
 
 
 class Bounds(NamedTuple):
-    """An upright box, in the scene's coordinates."""
+    """An axis-aligned box, in the scene's pixels."""
 
     left: float
     bottom: float
@@ -50,10 +50,24 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True)
 class Body:
-    """A circle (`radius`), or one or more convex `polygons` fixed to each other.
+    """A rigid body in a PHYRE scene: one circle, or convex polygons that are fixed to each other.
 
-    Polygons are given in the body's own frame, counter-clockwise. `kind` and `diameter` only label
-    a body in PHYRE's object features. Where they are left out, they follow from its shape.
+    Lengths are in pixels, angles are in radians counter-clockwise, and y points up. Every number
+    must be between -1,024 and 1,024, and every radius and edge at least 0.05 pixels long. A body is
+    immutable. The class methods build the usual shapes, and `placed` lines a body up with others.
+
+    Args:
+        x: Horizontal position of the body's origin. The scene spans 0 to 256.
+        y: Height of the body's origin above the floor. The scene spans 0 to 256.
+        dynamic: Whether the body moves. A static body stays where it is put.
+        angle: Rotation of the body about its origin.
+        radius: Radius of a circle around the origin. Give either `radius` or `polygons`.
+        polygons: Convex polygons, each a list of 3 or 4 vertices (x, y) in counter-clockwise order.
+            The vertices are relative to the body's origin, before the rotation by `angle`.
+        kind: The shape that the official object features (`phyre.FeaturizedObjects`) report:
+            `ball`, `bar`, `jar` or `sticks`. It does not affect the simulation. With None and no
+            `diameter`, a circle is reported as a ball, and polygons as the bar that spans them.
+        diameter: The size that the official object features report. 0 measures it from the shape.
     """
 
     x: float
@@ -92,20 +106,53 @@ class Body:
         angle: float = 0.0,
         dynamic: bool = False,
     ) -> "Body":
-        """A rectangle centred on (x, y)."""
+        """Makes a rectangle.
+
+        Args:
+            x: Horizontal position of the centre, in pixels.
+            y: Height of the centre, in pixels.
+            width: Width before the rotation, in pixels.
+            height: Height before the rotation, in pixels.
+            angle: Rotation about (x, y), in radians counter-clockwise.
+            dynamic: Whether the body moves.
+
+        Returns:
+            The new body.
+        """
         corners = shapes.rectangle(_number("width", width), _number("height", height))
         return cls(x, y, dynamic, angle, polygons=[corners])
 
     @classmethod
     def ball(cls, x: float, y: float, radius: float, *, dynamic: bool = False) -> "Body":
-        """A circle centred on (x, y)."""
+        """Makes a circle.
+
+        Args:
+            x: Horizontal position of the centre, in pixels.
+            y: Height of the centre, in pixels.
+            radius: Radius in pixels.
+            dynamic: Whether the body moves.
+
+        Returns:
+            The new body.
+        """
         return cls(x, y, dynamic, 0.0, radius, kind="ball", diameter=2 * _number("radius", radius))
 
     @classmethod
     def bar(
         cls, x: float, y: float, length: float, *, angle: float = 0.0, dynamic: bool = False
     ) -> "Body":
-        """PHYRE's bar, 5.12 pixels thick, centred on (x, y)."""
+        """Makes PHYRE's standard bar, a rectangle that is 5.12 pixels thick.
+
+        Args:
+            x: Horizontal position of the centre, in pixels.
+            y: Height of the centre, in pixels.
+            length: Length in pixels. At an angle of 0 the bar is horizontal.
+            angle: Rotation about (x, y), in radians counter-clockwise.
+            dynamic: Whether the body moves.
+
+        Returns:
+            The new body.
+        """
         corners = shapes.rectangle(_size("length", length), shapes.BAR_THICKNESS)
         return cls(x, y, dynamic, angle, None, [corners], "bar", _bar_diameter(length))
 
@@ -113,7 +160,18 @@ class Body:
     def sticks(
         cls, x: float, y: float, length: float, *, angle: float = 0.0, dynamic: bool = False
     ) -> "Body":
-        """PHYRE's two standing sticks, which cross at (x, y). Each is two thirds of `length` long."""
+        """Makes PHYRE's standing sticks, two thin bars that cross each other.
+
+        Args:
+            x: Horizontal position of the point where the sticks cross, in pixels.
+            y: Height of the point where the sticks cross, in pixels.
+            length: Size in pixels, as PHYRE measures it. Each stick is two thirds of this long.
+            angle: Rotation about (x, y), in radians counter-clockwise.
+            dynamic: Whether the body moves.
+
+        Returns:
+            The new body.
+        """
         polygons = shapes.sticks(_size("length", length))
         return cls(x, y, dynamic, angle, None, polygons, "sticks", _bar_diameter(length))
 
@@ -130,10 +188,20 @@ class Body:
         angle: float = 0.0,
         dynamic: bool = False,
     ) -> "Body":
-        """An open jar whose base is centred on (x, y).
+        """Makes an open jar, which has a base and two sloping walls.
 
-        `mouth` and `base` are its outer widths, and `thickness` is that of its walls. Each defaults
-        to PHYRE's for a jar of this height.
+        Args:
+            x: Horizontal position of the centre of the base, in pixels.
+            y: Height of the centre of the base, in pixels.
+            height: Outer height in pixels.
+            mouth: Outer width at the top, in pixels. None uses PHYRE's width for this height.
+            base: Outer width at the bottom, in pixels. None uses PHYRE's width for this height.
+            thickness: Thickness of the base and walls, in pixels. None uses PHYRE's for this height.
+            angle: Rotation about (x, y), in radians counter-clockwise.
+            dynamic: Whether the body moves.
+
+        Returns:
+            The new body.
         """
         standard = shapes.jar_sizes(_size("height", height))
         given = {"mouth": mouth, "base": base, "thickness": thickness}
@@ -155,9 +223,22 @@ class Body:
         top: float | None = None,
         center_y: float | None = None,
     ) -> "Body":
-        """A copy at this `angle`, which is then moved so that its `bounds` have the given values.
+        """Makes a copy of the body that is turned, and then moved to line up its `bounds`.
 
-        Give at most one of `left`, `right` and `center_x`, and one of `bottom`, `top` and `center_y`.
+        Give at most one of `left`, `right` and `center_x`, and at most one of `bottom`, `top` and
+        `center_y`. Whatever is left at None stays as it is.
+
+        Args:
+            angle: The copy's angle, in radians counter-clockwise.
+            left: The x of the copy's leftmost point, in pixels.
+            right: The x of the copy's rightmost point.
+            center_x: The x halfway between those two points.
+            bottom: The y of the copy's lowest point, in pixels.
+            top: The y of the copy's highest point.
+            center_y: The y halfway between those two points.
+
+        Returns:
+            The copy.
         """
         body = copy.copy(self)  # its polygons need no second check
         if angle is not None:
@@ -178,13 +259,20 @@ class Body:
         return body
 
     def corners(self) -> list[list[Point]]:
-        """Each polygon's vertices in the scene's coordinates."""
+        """Works out where the body's polygons are in the scene.
+
+        Returns:
+            A list of vertices (x, y) for each polygon, in the scene's pixels. A circle has none.
+        """
         turned = (shapes.turned(polygon, self.angle) for polygon in self.polygons)
         return [[(x + self.x, y + self.y) for x, y in polygon] for polygon in turned]
 
     @functools.cached_property
     def bounds(self) -> Bounds:
-        """The smallest upright box around it: `left`, `bottom`, `right`, `top` and their centres."""
+        """The smallest axis-aligned box around the body, in the scene's pixels.
+
+        It has the fields `left`, `bottom`, `right`, `top`, `center_x` and `center_y`.
+        """
         if radius := self.radius:
             return Bounds(self.x - radius, self.y - radius, self.x + radius, self.y + radius)
         xs, ys = zip(*(corner for polygon in self.corners() for corner in polygon), strict=True)
@@ -192,15 +280,23 @@ class Body:
 
     @property
     def shape_count(self) -> int:
+        """The number of convex shapes in the body: its polygons, or 1 for a circle."""
         return len(self.polygons) or 1
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A scene, and the goal that `bodies[goal[0]]` comes to stay in touch with `bodies[goal[1]]`.
+    """A PHYRE puzzle: a scene, and two of its bodies that must come to touch for three seconds.
 
-    The four walls are implied. The part of `id` before a colon names the task's template.
-    `solutions` are actions that are known to solve it, of three numbers for each ball.
+    The scene is 256 x 256 pixels, and its four walls are implied. Making a task gives a warning if
+    a body is outside the scene, or if a dynamic body is over 1.5 pixels inside another body or a wall.
+
+    Args:
+        id: A name for the task, such as `shelf:0`. The part before a colon names its template.
+        bodies: The scene's bodies. They may have 96 shapes in all, and 29 of them may be dynamic.
+        goal: Indices into `bodies` of the two bodies that must touch. The first must be dynamic.
+        solutions: Actions that are known to solve the task, each of three numbers from 0 to 1 for
+            one ball, or six for two. `PhyreEnv.solutions` offers them to agents that train on it.
     """
 
     id: str
@@ -238,19 +334,29 @@ class Task:
 
     @property
     def template(self) -> str:
+        """The task's template, which is the part of its id before a colon."""
         return template_of(self.id)
 
     @property
     def shape_count(self) -> int:
+        """The number of convex shapes in all of the task's bodies."""
         return sum(body.shape_count for body in self.bodies)
 
     @property
     def colors(self) -> list[Color]:
-        """Each body's colour, which follows from its role."""
+        """The colour of each body, as its code in `Rollout.rasters`.
+
+        The first goal body is green. The second is blue if it is dynamic, and purple if it is static.
+        Other bodies are gray if they are dynamic, and black if they are static.
+        """
         return role_colors(self)
 
     def digest(self) -> str:
-        """Tells tasks apart by content, whatever their ids."""
+        """Hashes the task's bodies and goal, to recognise the same puzzle under another id.
+
+        Returns:
+            Twelve hexadecimal digits.
+        """
         return hashlib.sha256(repr((self.bodies, self.goal)).encode()).hexdigest()[:12]
 
 

@@ -57,9 +57,12 @@ def task_from_dict(source: object, default_id: str = "custom") -> Task:
 
 
 def save_task(task: Task, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-    """Writes a `.json` file that `load_task` reads back exactly, and any folders that it needs.
+    """Writes a task to a JSON file, which `load_task` reads back exactly.
 
-    A file that is already there is replaced only with `overwrite`.
+    Args:
+        task: The task to save. For a task from `phyre.creator`, pass its `to_task()`.
+        path: The file to write, whose name must end in `.json`. Missing folders are made.
+        overwrite: Whether to replace an existing file. Otherwise an existing file is an error.
     """
     if not isinstance(task, Task):
         raise UserError(

@@ -36,15 +36,24 @@ def generate_tasks(
     listed_values: bool = False,
     threads: int | None = None,
 ) -> Iterator[Task]:
-    """New tasks that are not solved without a ball. Each has one action in its `solutions`.
+    """Generates new tasks, each with one confirmed solution in its `solutions`.
+
+    No task is solved without a ball, and none repeats another or an official task of its template.
+    Nothing is written to disk. `physzoo tasks generate` makes the same tasks as files.
 
     Args:
-        template: An official template's id such as `00004`, the path of a creator script, or `random`.
+        template: Where the scenes come from: an official template's id such as `00004`, the path of
+            your own template script (which is run), or `random` for scenes from no template.
         count: Number of tasks. A larger count starts with the same tasks.
-        seed: Each seed gives other tasks, with other ids.
-        balls: 1 or 2. By default the number in the template's tier, and 1 for `random`.
-        listed_values: Whether to draw only the values that a script lists, and none between them.
-        threads: Number of threads that simulate. By default one per core. It changes no task.
+        seed: Seed of the random draws. Each seed gives other tasks, with other ids.
+        balls: Number of balls in a solution, 1 or 2. None uses the number that the template is meant
+            for, and 1 for `random`.
+        listed_values: Whether to draw only the parameter values that the template's script lists.
+            Otherwise a list of floats stands for its whole range, and `seed` for any seed.
+        threads: Number of threads that simulate. None uses one per core. It changes no task.
+
+    Returns:
+        An iterator that makes each task when it is asked for.
     """
     check_integer("count", count, 0)
     generator = TaskGenerator(template, seed, balls, listed_values, threads)

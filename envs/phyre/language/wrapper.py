@@ -21,17 +21,21 @@ class _AnyText(spaces.Text):
 
 
 class TextWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """An observation is a whole prompt, and an action is a model's reply to it.
+    """Turns a PHYRE env into a text game: an observation is a prompt, and an action is a reply.
 
-    A reply with no answer in it is an invalid action. After a step, `info["feedback"]` holds only
-    what is new in the next prompt, for a running chat.
+    Each prompt is complete in itself, with the rules, the scene in words and the earlier attempts.
+    A reply ends with an answer such as `X: 92, Y: 160, Radius: 11`, and a reply without an answer
+    is an invalid action. After a step, `info["feedback"]` holds only the text about that attempt,
+    for use in a running chat.
 
     Args:
-        env: A PHYRE env with `protocol="full"`, on official tasks or on your own.
-        grid: Whether a reply names one of DeepPHY's cells and radius levels. Otherwise it has pixels.
-        predict: Whether a reply must first predict what will happen. Later prompts repeat that.
-        prompt: A template to use in place of ours, with any of `$rules`, `$scene`, `$history`,
-            `$answer_format` and `$attempt`.
+        env: A PHYRE env with `protocol="full"`, on any engine but `official`.
+        grid: Whether a reply names one of DeepPHY's 64 cells and 8 radius levels, as in `Cell: 12,
+            Radius: 3`. Otherwise it gives the ball's position and radius in pixels.
+        predict: Whether a reply must first predict what will happen. Later prompts repeat the
+            predictions.
+        prompt: The text of your own prompt template, with any of the fields `$rules`, `$scene`,
+            `$history`, `$answer_format` and `$attempt`. None uses the built-in template.
     """
 
     def __init__(
