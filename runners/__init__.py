@@ -1,4 +1,4 @@
-"""The commands that evaluate, train and collect, and the same from Python. See `docs/commands.md`."""
+"""Evaluates and trains agents, and collects demonstrations, from Python or as commands."""
 
 import importlib
 import pkgutil

@@ -14,46 +14,55 @@ TO_CONTINUE = "What was finished is kept. To continue, run the same command agai
 
 @dataclass
 class Build:
-    """Simulates the standard action list on tasks. What is already stored is kept and extended."""
+    """Simulates PHYRE's standard actions on tasks, and stores which of them solve each task."""
 
     env: str | None = None
-    """A PHYRE env id, to take the tasks of its folds."""
+    """Id of a PHYRE env, such as `phyre/BallWithin-v0`, whose tasks are to be simulated."""
     fold: str | None = None
-    """With --env: a fold, a range such as 0-9, or a list. By default 0."""
+    """With `--env`, the folds to take tasks from: a number, a range such as `0-9`, or a list such
+    as `0,3`. By default, it is fold 0."""
     split: str | None = None
-    """With --env: train, dev, trainval or test. By default all of them."""
+    """With `--env`, the split to take tasks from: `train`, `dev`, `trainval` or `test`. By default,
+    the tasks of every split are taken."""
     tasks: tuple[str, ...] = ()
-    """Task ids such as 00004:139, or templates such as 00004. By default the whole tier."""
+    """Task ids such as `00004:139`, or template ids such as `00004`. Without these or `--env`,
+    every task of the tier is simulated."""
     tier: str | None = None
-    """ball or two_balls: the kind of action. By default that of the env or the tasks, else ball."""
+    """Kind of action: `ball` places one ball, and `two_balls` places two. By default, it is the
+    tier of the env or of the tasks, and otherwise `ball`."""
     actions: int = 10_000
-    """How many of the list."""
+    """Number of actions to simulate on each task, from the start of the standard list, up to
+    1,000,000. Outcomes that are already stored are kept."""
     engine: str = "fast"
-    """fast, plain or official."""
+    """Simulator to use: `fast`, `plain` (the same without shortcuts) or `official`."""
     workers: int | None = None
-    """Threads. By default one per core."""
+    """Number of threads that simulate, or with `--ray`, of worker processes. By default, there is
+    one per core."""
     ray: str | None = None
-    """Simulate on the Ray cluster at this HOST:PORT, or `auto`. --workers is then processes there."""
+    """Address of a Ray cluster to simulate on, as `HOST:PORT`, or `auto` for the cluster that this
+    machine belongs to."""
     resume: bool = False
-    """As in the other commands. A build always goes on from what is stored."""
+    """Has no effect, since a build always continues from the outcomes that are stored."""
 
 
 @dataclass
 class Import:
-    """Stores the official 100k cache as the `imported` table."""
+    """Stores PHYRE's official cache of 100,000 actions as the table named `imported`."""
 
     file: Annotated[Path, tyro.conf.Positional]
-    """Its simulation_cache.gz."""
+    """The official `simulation_cache.gz`. No code in it is run, and an array of over 256 MB is
+    refused."""
 
 
 @dataclass
 class Info:
-    """Lists the stored tables."""
+    """Lists the stored outcome tables. Delete a table's folder to free its space."""
 
 
 def main() -> None:
     commands = {"build": Build, "import": Import, "info": Info}
-    command = read_subcommand("cache", "PHYRE outcome tables.", commands)
+    about = "Manages PHYRE's outcome tables, which store the actions that solve each task."
+    command = read_subcommand("cache", about, commands)
     from envs.phyre.tables import describe_tables, import_official
     from runners.datasets.outcome_tables import build
 

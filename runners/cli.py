@@ -19,22 +19,28 @@ from runners.packages import import_ours
 COMMANDS = {
     "eval": "Evaluate an agent on an env",
     "train": "Train an agent",
-    "collect": "Collect an agent's episodes into a dataset",
-    "demos": "Inspect, convert, merge and thin out datasets",
-    "report": "Compare runs",
-    "show": "Draw a task and its solutions, a case of a run, or any env",
+    "collect": "Store an agent's episodes as demonstrations",
+    "demos": "Inspect, filter, merge, render or import demonstrations",
+    "report": "Compare runs in tables and a web page",
+    "show": "Draw a PHYRE task, an episode of a run, or any env",
     "list": "List the envs, the agents and the shipped checkpoints",
-    "cache": "Build and list PHYRE's outcome tables",
+    "cache": "Store which actions solve each PHYRE task",
     "tasks": "Generate new PHYRE tasks",
-    "official": "Set up the official PHYRE, to confirm results on it",
+    "official": "Install the official PHYRE, to confirm results on it",
 }
+_FIRST_COMMAND = "physzoo eval --env phyre/BallWithin-v0 --agent kde"
 USER_ERROR, _BY_SIGNAL = 2, 128
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main() -> None:
     """`physzoo NAME` is `python -m runners.NAME`."""
-    parser = argparse.ArgumentParser("physzoo", epilog="Each command has its own --help.")
+    parser = argparse.ArgumentParser(
+        "physzoo",
+        description="Evaluates and trains agents on physics puzzles, manipulation and soft bodies.",
+        epilog=f"Each command has its own --help. To begin, try:\n  {_FIRST_COMMAND}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     commands = parser.add_subparsers(dest="name", metavar="COMMAND", title="commands")
     for name, text in COMMANDS.items():
         commands.add_parser(name, help=text)

@@ -16,32 +16,34 @@ TO_CONTINUE = "The source is unchanged. Run the command again, with an empty --o
 
 @dataclass(kw_only=True)
 class Info:
-    """Describes a dataset."""
+    """Prints a dataset's env, counts and shapes, and whether its episodes' seeds are stored."""
 
     dataset: Annotated[Path, tyro.conf.Positional]
-    """A folder, or the id of a local Minari dataset."""
+    """The dataset's folder, or the id of a local Minari dataset."""
 
 
 @dataclass(kw_only=True)
 class _Derived:
     dataset: Annotated[Path, tyro.conf.Positional]
-    """A folder, or the id of a local Minari dataset."""
+    """The dataset's folder, or the id of a local Minari dataset."""
     out: Path
-    """A new folder."""
+    """New folder to write to. It is left empty if the command fails."""
 
 
 @dataclass(kw_only=True)
 class KeepShortest(_Derived):
-    """Copies the episodes with the fewest steps."""
+    """Copies the episodes with the fewest steps into a new dataset, in their stored order."""
 
     episodes: int
+    """Number of episodes to copy."""
 
 
 @dataclass(kw_only=True)
 class KeepLatest(_Derived):
-    """Copies the last episodes."""
+    """Copies the last episodes into a new dataset, in their stored order."""
 
     episodes: int
+    """Number of episodes to copy."""
 
 
 @dataclass(kw_only=True)
@@ -49,38 +51,46 @@ class Merge:
     """Joins datasets of one env. Unlike `minari combine`, it keeps each episode's seed."""
 
     datasets: Annotated[list[Path], tyro.conf.Positional]
-    """Folders, or ids of local Minari datasets."""
+    """Two or more folders, or ids of local Minari datasets. They must have the same env, keywords,
+    wrappers and spaces."""
     out: Path
-    """A new folder."""
+    """New folder to write to. It is left empty if the command fails."""
 
 
 @dataclass(kw_only=True)
 class Render(_Derived):
-    """Plays the episodes again with obs_mode=pixels, into a new dataset."""
+    """Replays the episodes with `obs_mode=pixels`, and stores them as a new dataset."""
 
     env_kwargs: Keywords = None
-    """Such as image_size=128 or depth=true."""
+    """Keywords that change the new observations, as `key=value` pairs such as `image_size=128` or
+    `depth=true`."""
     env: str | None = None
-    """An env of your own as module:Id, or the one for a dataset that names none."""
+    """Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or for a
+    dataset that names no env."""
 
 
 @dataclass(kw_only=True)
 class Export(_Derived):
-    """Makes a video of each of the first episodes."""
+    """Makes a video of each of a dataset's first episodes."""
 
     episodes: int = 10
+    """Number of episodes to film."""
     video_format: Literal["gif", "mp4"] = "gif"
+    """File format of the videos: `gif` or `mp4`."""
     env: str | None = None
-    """An env of your own as module:Id, or the one for a dataset that names none."""
+    """Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or for a
+    dataset that names no env."""
 
 
 @dataclass(kw_only=True)
 class Import:
-    """Converts DAPG's demonstrations, or an RRLfD stream. It runs no code from the file."""
+    """Converts demonstrations from the format of DAPG or RRLfD into a dataset."""
 
     file: Annotated[Path, tyro.conf.Positional]
+    """DAPG's `<task>-v0_demos.pickle`, or RRLfD's stream of pickled episodes. No code in the file
+    is run, and only numeric arrays are taken from it."""
     out: Path
-    """A new folder."""
+    """New folder to write to. It is left empty if the command fails."""
 
 
 def main() -> None:
@@ -90,7 +100,7 @@ def main() -> None:
         "keep-latest": KeepLatest,
     }
     commands |= {"merge": Merge, "render": Render, "import": Import, "export": Export}
-    about = "Inspects, converts, merges and thins out demonstrations."
+    about = "Inspects, filters, merges, renders and imports datasets of demonstrations."
     print(_carry_out(read_subcommand("demos", about, commands)))
 
 

@@ -25,7 +25,8 @@ _MAX_CONFIG = 1 << 20  # bytes
 @dataclasses.dataclass
 class _ConfigFlag:
     config: Annotated[Path | None, tyro.conf.arg(metavar="FILE.toml")] = None
-    """A TOML file with any of these options, as `episodes = 10`. Flags win over it."""
+    """TOML file that gives any of these options, in lines such as `episodes = 10`. Flags override
+    the file."""
 
 
 def read_flags(

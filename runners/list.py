@@ -16,7 +16,8 @@ class Options:
     """Lists the envs with the agents that suit each, the agents, and the shipped checkpoints."""
 
     what: Annotated[Literal["envs", "agents", "checkpoints"] | None, tyro.conf.Positional] = None
-    """Only that list."""
+    """The one list to print: `envs`, `agents` or `checkpoints`. By default, all three are
+    printed."""
 
 
 def main() -> None:

@@ -10,10 +10,11 @@ TO_CONTINUE = "To continue, run the same command again."
 
 @dataclass
 class Options:
-    """Sets up the real phyre 0.2.2, for `--env-kwargs engine=official`, and checks that it starts."""
+    """Installs the real phyre 0.2.2 in a venv of its own, for `--env-kwargs engine=official`."""
 
     python: str | None = None
-    """A Python 3.9. By default one is looked for on the PATH and in pyenv."""
+    """The Python 3.9 interpreter to make the venv with. By default, one is looked for on the PATH
+    and in pyenv."""
 
 
 def main() -> None:

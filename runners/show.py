@@ -16,28 +16,35 @@ TO_CONTINUE = "Nothing was changed. Run the command again."
 
 @dataclass(kw_only=True)
 class Options:
-    """Saves a picture of a PHYRE task and its solutions, of a case in a run, or of any env."""
+    """Saves a picture of a PHYRE task and its solutions, of an episode of a run, or of any env."""
 
     what: Annotated[str, tyro.conf.Positional]
-    """A PHYRE task's id or file, the folder of an evaluation, or an env id."""
+    """What to draw: a PHYRE task's id or JSON file, the folder of an evaluation, or an env id."""
     case: str | None = None
-    """A task id, or an episode's number. By default a run's first failure, or an env's first case."""
+    """Episode to draw, as a PHYRE task id, or as a number for an env with no list of tasks. With an
+    env id, the cases are those of an evaluation with seed 0. By default, it is a run's first
+    failure, or an env's first case."""
     fold: int | None = None
-    """The fold of that case."""
+    """Fold that the case belongs to. By default, it is the run's first fold that has the case, or
+    fold 0 of an env."""
     repeat: int = 0
-    """Which of a run's --repeats of that case."""
+    """Which repeat of the case to draw, counted from 0, for a run that used `--repeats`."""
     env_kwargs: Keywords = None
-    """Keywords for the env, such as protocol=deepphy. With a run, they replace its own."""
+    """Keywords for the env, as `key=value` pairs such as `protocol=deepphy`. They override the
+    keywords that a run stored."""
     env: str | None = None
-    """The env of a task, or a run's env of your own, as module:Id. A run imports nothing by itself."""
+    """For a task, the id of the env that plays it. For a run on your own env, that env as
+    `module:Id`, since code that a run names is never imported unless you ask."""
     agent: str | None = None
-    """A run's agent of your own, as module:Class, to draw its scores."""
+    """For a run of your own agent that scores actions, its class as `module:Class`, so that the
+    scores can be drawn."""
     agent_kwargs: Keywords = None
-    """Settings that replace those of a run's agent. One that names a file must be given again."""
+    """Settings that override those of a run's agent, as `key=value` pairs. A setting that names a
+    file must be given again, since a run stores only the file's name and hash."""
     checkpoint: Path | None = None
-    """The checkpoint that a run evaluated, if it has moved."""
+    """The checkpoint that a run evaluated, if it has moved since."""
     out: Path | None = None
-    """A new PNG file. By default it is named after the case."""
+    """New PNG file to write. By default, it is named after the case, in the working directory."""
 
 
 def main() -> None:

@@ -11,28 +11,33 @@ TO_CONTINUE = "The tasks that were finished are kept. To continue, run the same 
 
 @dataclass
 class Generate:
-    """Makes new PHYRE tasks, a file each. Each needs a ball, and is stored with a solution."""
+    """Makes new PHYRE tasks, and stores each in a JSON file with an action that solves it."""
 
     template: str
-    """An official template such as 00004, a creator script (which is run), or `random`."""
+    """Where the scenes come from: an official template's id such as `00004`, the path of a template
+    script (which is run), or `random` for scenes that follow no template."""
     out: Path
-    """A new folder, or one that this command has begun."""
+    """Folder to write the tasks to. It must be new, or have been begun with the same template, seed
+    and options."""
     count: int = 100
-    """Number of tasks that the folder is to hold."""
+    """Number of tasks that the folder is to hold, up to 100,000. Tasks that it already has are
+    kept."""
     seed: int = 0
-    """Each seed gives other tasks, with other ids."""
+    """Seed of the scenes. Each seed gives other tasks, with other ids."""
     balls: int | None = None
-    """1 or 2. By default the number in the template's tier, and 1 for `random`."""
+    """Number of balls that a solution places: 1 or 2. By default, it is the template's own number,
+    and 1 for `random`."""
     listed_values: bool = False
-    """Draw only the values that the script lists, and none between them."""
+    """Draw each parameter only from the values that the template lists. Otherwise, a list of floats
+    stands for its whole range."""
     workers: int | None = None
-    """Number of threads that simulate. By default one per core."""
+    """Number of threads that simulate. It changes no task. By default, there is one per core."""
     resume: bool = False
-    """As in the other commands. This one always goes on from what the folder holds."""
+    """Has no effect, since this command always continues from the tasks in the folder."""
 
 
 def main() -> None:
-    command = read_subcommand("tasks", "PHYRE tasks of your own.", {"generate": Generate})
+    command = read_subcommand("tasks", "Makes new PHYRE tasks.", {"generate": Generate})
     from envs.core.progress import counted
     from envs.phyre.generation.folders import generate_folder
 

@@ -36,10 +36,14 @@ _OPTIONS = ("episodes", "repeats", "noise", "keep_failed", "timeout", "num_envs"
 @globals_restored()
 @exit_is_a_failure()
 def run_collection(request: CollectRequest) -> Run:
-    """Does what `physzoo collect` does, and returns the run. `docs/demonstrations.md` has each keyword.
+    """Stores an agent's episodes as demonstrations in a Minari dataset, as `physzoo collect` does.
 
-    It keeps the first `episodes` successes in the order of the cases, whatever the workers. `agent`
-    may be anything that `evaluate` takes.
+    The same episodes are kept with any number of workers. `agent` may also be an object that you
+    have built and fitted. A mistake in the arguments raises `envs.UserError`.
+
+    Returns:
+        The finished `Run`. Pass its `path` to `train_agent` as `demos`. Its `summary["kept"]` is the
+        number of episodes in the dataset.
     """
     plan, *others = plan_folds(request)
     if others:

@@ -30,10 +30,15 @@ from runners.workers.executor import Executor
 @globals_restored()
 @exit_is_a_failure()
 def run_evaluation(request: EvalRequest) -> Run:
-    """Does what `physzoo eval` does, and returns the run. `docs/commands.md` has each keyword.
+    """Evaluates an agent on an env, and stores the results in a run folder, as `physzoo eval` does.
 
-    `agent` is a name, `module:Class`, a class, or an agent that is already built and fitted. Without
-    `workers`, `ray` or `timeout`, episodes run in this process, where a debugger can reach them.
+    `agent` may also be an object that you have built and fitted. Such an object serves one fold,
+    since one fold's test tasks are another's training tasks. Without `workers`, `ray` or `timeout`,
+    episodes run in this process, where a debugger can reach them. A mistake in the arguments raises
+    `envs.UserError`.
+
+    Returns:
+        The finished `Run`. Its `summary` holds the scores, and its `episodes` a dict for each episode.
     """
     if request.all_checkpoints or request.follow:
         return evaluate_each(run_evaluation, request)

@@ -22,7 +22,16 @@ Episode = dict[str, Any]
 
 
 class Run:
-    """The folder of an evaluation, a training or a collection. See `docs/formats.md`."""
+    """Reads the folder that an evaluation, a training or a collection wrote, finished or not.
+
+    Args:
+        path: The run's folder, which is the `out` of the command or function that made it.
+
+    Attributes:
+        path: The run's folder, as a `Path`.
+        config: A dict of every setting that the results depend on, such as `env`, `agent` and
+            `seed`. Its `kind` is `eval`, `checkpoints`, `train` or `collect`.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = user_path(path)
@@ -43,10 +52,16 @@ class Run:
 
     @property
     def finished(self) -> bool:
+        """Whether the run has ended, and so has a summary."""
         return (self.path / SUMMARY).exists()
 
     @property
     def summary(self) -> dict[str, Any]:
+        """The results of the whole run, as a dict. An unfinished run raises `envs.UserError`.
+
+        An evaluation has means such as `success_rate` and `mean_return`, and their `intervals`.
+        Rates and scores are fractions. A training has its `steps`, and its `best` checkpoint.
+        """
         try:
             return dict(json.loads((self.path / SUMMARY).read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -54,23 +69,41 @@ class Run:
 
     @property
     def episodes(self) -> list[Episode]:
-        """The finished ones."""
+        """A dict for each episode that has ended, with keys such as `case`, `success` and `return`."""
         return [episode for _, episode in read_episodes(self.path)]
 
     def episodes_frame(self) -> "pd.DataFrame":
-        """A row for each episode. Those of a training have the `phase` `train` or `dev`."""
+        """Reads the episodes into a table.
+
+        Returns:
+            A DataFrame with a row for each episode. Nested keys are joined by dots. A training's rows
+            also have their `phase`, which is `train` or `dev`, and the `step` at which they ended.
+        """
         import pandas as pd
 
         return pd.DataFrame([flattened(episode) for _, episode in read_episodes(self.path)])
 
     def progress_frame(self) -> "pd.DataFrame":
-        """Figures by `step`, from a training or from an evaluation of all its checkpoints."""
+        """Reads the learning curves of a training, or of an evaluation of all its checkpoints.
+
+        Returns:
+            A DataFrame with a row for each logged point, the column `step`, and a column for each
+            metric. A training's metrics have names that start with `train/` or `dev/`.
+        """
         import pandas as pd
 
         return pd.DataFrame([row for _, row in read_rows(self.path / PROGRESS, ("step",))])
 
     def steps_frame(self, episodes: int | Iterable[int]) -> "pd.DataFrame":
-        """What `--log-steps` stored for some rows of `episodes_frame`. It reads no others."""
+        """Reads the values that an evaluation stored at every step because of its `log_steps`.
+
+        Args:
+            episodes: The number of a row of `episodes_frame()`, or a range or list of such numbers.
+                Only the files of those episodes are read.
+
+        Returns:
+            A DataFrame that is indexed by `episode` and `step`, with a column for each stored value.
+        """
         import pandas as pd
 
         asked = list(episodes) if isinstance(episodes, Iterable) else [episodes]

@@ -37,9 +37,13 @@ _MACHINE_SETTINGS = ("device",)  # which a checkpoint does not pass on
 @globals_restored()
 @exit_is_a_failure()
 def run_training(request: TrainRequest) -> Run:
-    """Does what `physzoo train` does, and returns the run. `docs/commands.md` has each keyword.
+    """Trains an agent, and stores its checkpoints in a run folder, as `physzoo train` does.
 
-    `agent` is a name, `module:Class` or a class. The run's `path` serves as a `checkpoint`.
+    The agent needs the methods `fit`, `save` and `load`. A mistake in the arguments raises
+    `envs.UserError`.
+
+    Returns:
+        The finished `Run`. Pass its `path` to `evaluate` as `checkpoint`, to load the best checkpoint.
     """
     threads = thread_count(request.workers, "workers")
     _check_that_it_learns(request.agent)
