@@ -14,44 +14,50 @@ TO_CONTINUE = "What was finished is kept. To continue, run the same command agai
 
 @dataclass
 class Build:
-    """Simulates PHYRE's standard actions on tasks, and stores which of them solve each task."""
+    """Simulates PHYRE's standard actions on tasks, and stores which of them solve each task.
+
+    Args:
+        env: Id of a PHYRE env, such as `phyre/BallWithin-v0`, whose tasks are to be simulated.
+        fold: With `--env`, the folds to take tasks from: a number, a range such as `0-9`, or a list
+            such as `0,3`. By default, it is fold 0.
+        split: With `--env`, the split to take tasks from: `train`, `dev`, `trainval` or `test`. By
+            default, the tasks of every split are taken.
+        tasks: Task ids such as `00004:139`, or template ids such as `00004`. Without these
+            or `--env`, every task of the tier is simulated.
+        tier: Kind of action: `ball` places one ball, and `two_balls` places two. By default, it is
+            the tier of the env or of the tasks, and otherwise `ball`.
+        actions: Number of actions to simulate on each task, from the start of the standard list, up
+            to 1,000,000. Outcomes that are already stored are kept.
+        engine: Simulator to use: `fast`, `plain` (the same without shortcuts) or `official`.
+        workers: Number of threads that simulate, or with `--ray`, of worker processes. By default,
+            there is one per core.
+        ray: Address of a Ray cluster to simulate on, as `HOST:PORT`, or `auto` for the cluster that
+            this machine belongs to.
+        resume: Has no effect, since a build always continues from the outcomes that are stored.
+    """
 
     env: str | None = None
-    """Id of a PHYRE env, such as `phyre/BallWithin-v0`, whose tasks are to be simulated."""
     fold: str | None = None
-    """With `--env`, the folds to take tasks from: a number, a range such as `0-9`, or a list such
-    as `0,3`. By default, it is fold 0."""
     split: str | None = None
-    """With `--env`, the split to take tasks from: `train`, `dev`, `trainval` or `test`. By default,
-    the tasks of every split are taken."""
     tasks: tuple[str, ...] = ()
-    """Task ids such as `00004:139`, or template ids such as `00004`. Without these or `--env`,
-    every task of the tier is simulated."""
     tier: str | None = None
-    """Kind of action: `ball` places one ball, and `two_balls` places two. By default, it is the
-    tier of the env or of the tasks, and otherwise `ball`."""
     actions: int = 10_000
-    """Number of actions to simulate on each task, from the start of the standard list, up to
-    1,000,000. Outcomes that are already stored are kept."""
     engine: str = "fast"
-    """Simulator to use: `fast`, `plain` (the same without shortcuts) or `official`."""
     workers: int | None = None
-    """Number of threads that simulate, or with `--ray`, of worker processes. By default, there is
-    one per core."""
     ray: str | None = None
-    """Address of a Ray cluster to simulate on, as `HOST:PORT`, or `auto` for the cluster that this
-    machine belongs to."""
     resume: bool = False
-    """Has no effect, since a build always continues from the outcomes that are stored."""
 
 
 @dataclass
 class Import:
-    """Stores PHYRE's official cache of 100,000 actions as the table named `imported`."""
+    """Stores PHYRE's official cache of 100,000 actions as the table named `imported`.
+
+    Args:
+        file: The official `simulation_cache.gz`. No code in it is run, and an array of over 256 MB
+            is refused.
+    """
 
     file: Annotated[Path, tyro.conf.Positional]
-    """The official `simulation_cache.gz`. No code in it is run, and an array of over 256 MB is
-    refused."""
 
 
 @dataclass

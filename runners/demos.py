@@ -16,81 +16,107 @@ TO_CONTINUE = "The source is unchanged. Run the command again, with an empty --o
 
 @dataclass(kw_only=True)
 class Info:
-    """Prints a dataset's env, counts and shapes, and whether its episodes' seeds are stored."""
+    """Prints a dataset's env, counts and shapes, and whether its episodes' seeds are stored.
+
+    Args:
+        dataset: The dataset's folder, or the id of a local Minari dataset.
+    """
 
     dataset: Annotated[Path, tyro.conf.Positional]
-    """The dataset's folder, or the id of a local Minari dataset."""
 
 
 @dataclass(kw_only=True)
 class _Derived:
+    """The options of a subcommand that makes something new from a dataset.
+
+    Args:
+        dataset: The dataset's folder, or the id of a local Minari dataset.
+        out: New folder to write to. It is left empty if the command fails.
+    """
+
     dataset: Annotated[Path, tyro.conf.Positional]
-    """The dataset's folder, or the id of a local Minari dataset."""
     out: Path
-    """New folder to write to. It is left empty if the command fails."""
 
 
 @dataclass(kw_only=True)
 class KeepShortest(_Derived):
-    """Copies the episodes with the fewest steps into a new dataset, in their stored order."""
+    """Copies the episodes with the fewest steps into a new dataset, in their stored order.
+
+    Args:
+        episodes: Number of episodes to copy.
+    """
 
     episodes: int
-    """Number of episodes to copy."""
 
 
 @dataclass(kw_only=True)
 class KeepLatest(_Derived):
-    """Copies the last episodes into a new dataset, in their stored order."""
+    """Copies the last episodes into a new dataset, in their stored order.
+
+    Args:
+        episodes: Number of episodes to copy.
+    """
 
     episodes: int
-    """Number of episodes to copy."""
 
 
 @dataclass(kw_only=True)
 class Merge:
-    """Joins datasets of one env. Unlike `minari combine`, it keeps each episode's seed."""
+    """Joins datasets of one env. Unlike `minari combine`, it keeps each episode's seed.
+
+    Args:
+        datasets: Two or more folders, or ids of local Minari datasets. They must have the same env,
+            keywords, wrappers and spaces.
+        out: New folder to write to. It is left empty if the command fails.
+    """
 
     datasets: Annotated[list[Path], tyro.conf.Positional]
-    """Two or more folders, or ids of local Minari datasets. They must have the same env, keywords,
-    wrappers and spaces."""
     out: Path
-    """New folder to write to. It is left empty if the command fails."""
 
 
 @dataclass(kw_only=True)
 class Render(_Derived):
-    """Replays the episodes with `obs_mode=pixels`, and stores them as a new dataset."""
+    """Replays the episodes with `obs_mode=pixels`, and stores them as a new dataset.
+
+    Args:
+        env_kwargs: Keywords that change the new observations, as `key=value` pairs such
+            as `image_size=128` or `depth=true`.
+        env: Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or
+            for a dataset that names no env.
+    """
 
     env_kwargs: Keywords = None
-    """Keywords that change the new observations, as `key=value` pairs such as `image_size=128` or
-    `depth=true`."""
     env: str | None = None
-    """Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or for a
-    dataset that names no env."""
 
 
 @dataclass(kw_only=True)
 class Export(_Derived):
-    """Makes a video of each of a dataset's first episodes."""
+    """Makes a video of each of a dataset's first episodes.
+
+    Args:
+        episodes: Number of episodes to film.
+        video_format: File format of the videos: `gif` or `mp4`.
+        env: Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or
+            for a dataset that names no env.
+    """
 
     episodes: int = 10
-    """Number of episodes to film."""
     video_format: Literal["gif", "mp4"] = "gif"
-    """File format of the videos: `gif` or `mp4`."""
     env: str | None = None
-    """Env to replay the episodes in. It is needed only for your own env, as `module:Id`, or for a
-    dataset that names no env."""
 
 
 @dataclass(kw_only=True)
 class Import:
-    """Converts demonstrations from the format of DAPG or RRLfD into a dataset."""
+    """Converts demonstrations from the format of DAPG or RRLfD into a dataset.
+
+    Args:
+        file: DAPG's `<task>-v0_demos.pickle`, or RRLfD's stream of pickled episodes. No code in the
+            file is run, and only numeric arrays are taken from it.
+        out: New folder to write to. It is left empty if the command fails.
+    """
 
     file: Annotated[Path, tyro.conf.Positional]
-    """DAPG's `<task>-v0_demos.pickle`, or RRLfD's stream of pickled episodes. No code in the file
-    is run, and only numeric arrays are taken from it."""
     out: Path
-    """New folder to write to. It is left empty if the command fails."""
 
 
 def main() -> None:

@@ -25,8 +25,7 @@ _MAX_CONFIG = 1 << 20  # bytes
 @dataclasses.dataclass
 class _ConfigFlag:
     config: Annotated[Path | None, tyro.conf.arg(metavar="FILE.toml")] = None
-    """TOML file that gives any of these options, in lines such as `episodes = 10`. Flags override
-    the file."""
+    """TOML file that gives any of these options, such as `episodes = 10`. Flags override it."""
 
 
 def read_flags(
@@ -47,7 +46,8 @@ def read_request(kind: type[_Request]) -> _Request:
     options = _read_config(found.config, kind) if found.config else {}
     both: Any = tuple[tuple(Annotated[own, tyro.conf.arg(name="")] for own in (kind, _ConfigFlag))]  # type: ignore[misc]
     # Of a flag that is given twice, the later counts.
-    request, _ = read_flags(kind.purpose, both, [*_as_flags(options), *flags], kind.__doc__)
+    about = str(kind.__doc__).partition("\n")[0]
+    request, _ = read_flags(kind.purpose, both, [*_as_flags(options), *flags], about)
     for name in KEYWORD_FLAGS:
         setattr(request, name, options.get(name, {}) | parse_pairs(getattr(request, name)))
     request.wrappers = [*itertools.chain(*request.wrappers)] or options.get("wrappers", [])

@@ -13,11 +13,14 @@ TO_CONTINUE = ""
 
 @dataclass
 class Options:
-    """Lists the envs with the agents that suit each, the agents, and the shipped checkpoints."""
+    """Lists the envs with the agents that suit each, the agents, and the shipped checkpoints.
+
+    Args:
+        what: The one list to print: `envs`, `agents` or `checkpoints`. By default, all three are
+            printed.
+    """
 
     what: Annotated[Literal["envs", "agents", "checkpoints"] | None, tyro.conf.Positional] = None
-    """The one list to print: `envs`, `agents` or `checkpoints`. By default, all three are
-    printed."""
 
 
 def main() -> None:

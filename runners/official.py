@@ -10,11 +10,14 @@ TO_CONTINUE = "To continue, run the same command again."
 
 @dataclass
 class Options:
-    """Installs the real phyre 0.2.2 in a venv of its own, for `--env-kwargs engine=official`."""
+    """Installs the real phyre 0.2.2 in a venv of its own, for `--env-kwargs engine=official`.
+
+    Args:
+        python: The Python 3.9 interpreter to make the venv with. By default, one is looked for on
+            the PATH and in pyenv.
+    """
 
     python: str | None = None
-    """The Python 3.9 interpreter to make the venv with. By default, one is looked for on the PATH
-    and in pyenv."""
 
 
 def main() -> None:

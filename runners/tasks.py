@@ -11,29 +11,33 @@ TO_CONTINUE = "The tasks that were finished are kept. To continue, run the same 
 
 @dataclass
 class Generate:
-    """Makes new PHYRE tasks, and stores each in a JSON file with an action that solves it."""
+    """Makes new PHYRE tasks, and stores each in a JSON file with an action that solves it.
+
+    Args:
+        template: Where the scenes come from: an official template's id such as `00004`, the path of
+            a template script (which is run), or `random` for scenes that follow no template.
+        out: Folder to write the tasks to. It must be new, or have been begun with the same
+            template, seed and options.
+        count: Number of tasks that the folder is to hold, up to 100,000. Tasks that it already has
+            are kept.
+        seed: Seed of the scenes. Each seed gives other tasks, with other ids.
+        balls: Number of balls that a solution places: 1 or 2. By default, it is the template's own
+            number, and 1 for `random`.
+        listed_values: Draw each parameter only from the values that the template lists. Otherwise,
+            a list of floats stands for its whole range.
+        workers: Number of threads that simulate. It changes no task. By default, there is one per
+            core.
+        resume: Has no effect, since this command always continues from the tasks in the folder.
+    """
 
     template: str
-    """Where the scenes come from: an official template's id such as `00004`, the path of a template
-    script (which is run), or `random` for scenes that follow no template."""
     out: Path
-    """Folder to write the tasks to. It must be new, or have been begun with the same template, seed
-    and options."""
     count: int = 100
-    """Number of tasks that the folder is to hold, up to 100,000. Tasks that it already has are
-    kept."""
     seed: int = 0
-    """Seed of the scenes. Each seed gives other tasks, with other ids."""
     balls: int | None = None
-    """Number of balls that a solution places: 1 or 2. By default, it is the template's own number,
-    and 1 for `random`."""
     listed_values: bool = False
-    """Draw each parameter only from the values that the template lists. Otherwise, a list of floats
-    stands for its whole range."""
     workers: int | None = None
-    """Number of threads that simulate. It changes no task. By default, there is one per core."""
     resume: bool = False
-    """Has no effect, since this command always continues from the tasks in the folder."""
 
 
 def main() -> None:
