@@ -1,4 +1,4 @@
-"""Agents behind one interface. See `docs/agents.md`."""
+"""The interface that every agent follows, and the built-in agents."""
 
 import pkgutil
 

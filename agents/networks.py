@@ -20,7 +20,21 @@ _OPTIMIZERS = {"soap": Soap, "adam": torch.optim.AdamW}
 
 
 class NetworkAgent(Agent):
-    """It is fitted by minimising a loss, resumes exactly, and is stored in half precision."""
+    """The base class for an agent that trains a torch network by minimising a loss.
+
+    An interrupted training resumes exactly, and the weights are stored in half precision. A
+    subclass declares the settings below as dataclass fields.
+
+    Args:
+        optimizer: `soap` for SOAP (Vyas et al. 2024), or `adam` for Adam with decoupled weight
+            decay. The other settings are tuned for `soap`.
+        learning_rate: The peak learning rate. The rate rises over the first 100 steps, and falls to
+            zero over the last two thirds of the training.
+        weight_decay: The decoupled weight decay, from 0 to 1. It applies to weight matrices, and
+            not to biases or gains.
+        device: The torch device, such as `cpu` or `cuda`. `auto` uses CUDA if it is available. Only
+            the CPU is tested.
+    """
 
     fits_in_seconds: ClassVar[bool] = False
     optimizer: str

@@ -6,7 +6,7 @@ from agents.base import Agent
 
 
 class RandomAgent(Agent):
-    """Draws every action from the action space."""
+    """Samples every action at random from the action space. It works on any env."""
 
     def reset(self, *, seed: int, info: dict[str, Any]) -> None:
         self.action_space.seed(seed)

@@ -16,62 +16,140 @@ _ANY, _PHYRE, _CONTROL = "*", "phyre/*", "manip/* adroit/* metaworld/* soft/*"
 
 
 class Entry(NamedTuple):
-    path: str  # below this package
-    env_ids: str  # patterns for those of ours that it suits
-    summary: str
+    path: str  # module:Class, relative to this package
+    env_ids: str  # glob patterns for the built-in envs that the agent suits
+    summary: str  # for `physzoo list`
 
     def suits(self, env_id: str) -> bool:
         return _matches(env_id, self.env_ids)
 
 
 AGENTS = {
-    "random": Entry("random:RandomAgent", _ANY, "Draws every action from the action space"),
-    "sweep": Entry("puzzle.sweep:Sweep", _PHYRE, "Tries PHYRE's standard actions in order"),
-    "memory": Entry("puzzle.memory:Memory", _PHYRE, "Ranks them by the training tasks they solve"),
-    "object-prior": Entry(
-        "puzzle.object_prior:ObjectPrior", _PHYRE, "Keeps those in line with a dynamic body"
+    "random": Entry(
+        "random:RandomAgent",
+        _ANY,
+        "Samples every action at random",
     ),
-    "kde": Entry("puzzle.kde:KDE", _PHYRE, "Samples near the solutions of training tasks"),
-    "finite-diff": Entry("puzzle.finite_diff:FiniteDifference", _PHYRE, "kde, plus a local search"),
-    "ranker": Entry("puzzle.rankers.ranker:Ranker", _PHYRE, "Learns to rank actions from shapes"),
-    "dqn": Entry("puzzle.rankers.dqn:DQN", _PHYRE, "Learns to rank actions from pixels"),
+    "sweep": Entry(
+        "puzzle.sweep:Sweep",
+        _PHYRE,
+        "Tries PHYRE's standard list of random actions in order",
+    ),
+    "memory": Entry(
+        "puzzle.memory:Memory",
+        _PHYRE,
+        "Tries first the actions that solved the most training tasks",
+    ),
+    "object-prior": Entry(
+        "puzzle.object_prior:ObjectPrior",
+        _PHYRE,
+        "Tries balls that are above or below a body that can move",
+    ),
+    "kde": Entry(
+        "puzzle.kde:KDE",
+        _PHYRE,
+        "Tries actions near the solutions of the training tasks",
+    ),
+    "finite-diff": Entry(
+        "puzzle.finite_diff:FiniteDifference",
+        _PHYRE,
+        "Starts from training tasks' solutions, and searches locally",
+    ),
+    "ranker": Entry(
+        "puzzle.rankers.ranker:Ranker",
+        _PHYRE,
+        "Learns to rank actions from the scene's geometry",
+    ),
+    "dqn": Entry(
+        "puzzle.rankers.dqn:DQN",
+        _PHYRE,
+        "Learns to rank actions from the scene's picture",
+    ),
     "forward": Entry(
-        "puzzle.rankers.forward:Forward", _PHYRE, "Learns to rank by predicted motion"
+        "puzzle.rankers.forward:Forward",
+        _PHYRE,
+        "Learns to rank actions by predicting motion from geometry",
     ),
     "rpin": Entry(
-        "puzzle.rankers.rpin.agent:RPIN", _PHYRE, "Learns to rank by motion predicted from pixels"
+        "puzzle.rankers.rpin.agent:RPIN",
+        _PHYRE,
+        "Learns to rank actions by predicting motion from pixels",
     ),
     "path-map": Entry(
         "puzzle.path_map.agent:PathMap",
         "phyre/Ball* phyre/Tools-*",
-        "Learns to draw a solution's paths and ball",
+        "Learns to draw a solution's paths and where its ball starts",
     ),
-    "vlm": Entry("puzzle.vlm.agent:VLM", _PHYRE, "Asks a model at an OpenAI-compatible endpoint"),
-    "oracle": Entry("puzzle.oracle:Oracle", _PHYRE, "Searches with the simulator (privileged)"),
+    "vlm": Entry(
+        "puzzle.vlm.agent:VLM",
+        _PHYRE,
+        "Asks a vision-language model at an OpenAI-compatible endpoint",
+    ),
+    "oracle": Entry(
+        "puzzle.oracle:Oracle",
+        _PHYRE,
+        "Searches for a solution in the simulator (privileged)",
+    ),
     "scripted": Entry(
         "control.experts.scripted:Scripted",
         "manip/* metaworld/* soft/* adroit/Door-*",
-        "Plays an expert script (privileged)",
+        "Plays a scripted expert that reads the true state (privileged)",
     ),
     "cem": Entry(
-        "control.cem:CrossEntropyPlanner", _CONTROL, "Plans in the simulator (privileged)"
+        "control.cem:CrossEntropyPlanner",
+        _CONTROL,
+        "Plans in the simulator by the cross-entropy method (privileged)",
     ),
-    "bc": Entry("control.imitation.bc:BehaviorCloning", _CONTROL, "Learns to imitate --demos"),
+    "bc": Entry(
+        "control.imitation.bc:BehaviorCloning",
+        _CONTROL,
+        "Learns to imitate demonstrations by behaviour cloning",
+    ),
     "flow": Entry(
-        "control.imitation.flow:Flow", _CONTROL, "Learns to imitate --demos, by flow matching"
+        "control.imitation.flow:Flow",
+        _CONTROL,
+        "Learns to imitate demonstrations by flow matching",
     ),
     "pick-place": Entry(
         "control.pick_place.agent:PickPlace",
         "soft/ClothFlatten-* soft/ClothFold-* soft/ClothFoldCrumpled-* soft/RopeFlatten-* soft/Shirt*",
-        "Learns where to pick and place, from pixels",
+        "Learns from pixels where to pick and place cloth or rope",
     ),
-    "sac": Entry("control.sb3.sac:Sac", _ANY, "Learns by soft actor-critic"),
-    "drq": Entry("control.sb3.drq:DrQ", _CONTROL, "Learns by soft actor-critic from pixels"),
-    "curl": Entry("control.sb3.curl:Curl", _CONTROL, "drq, plus a contrastive loss"),
-    "ppo": Entry("control.sb3.ppo:Ppo", _ANY, "Learns by proximal policy optimisation"),
-    "recurrent-ppo": Entry("control.sb3.recurrent_ppo:RecurrentPpo", _ANY, "ppo, with an LSTM"),
-    "sb3": Entry("control.sb3.archive:Archived", _ANY, "Plays a Stable-Baselines3 model.zip"),
-    "residual": Entry("control.residual.agent:Residual", _CONTROL, "Learns to correct a --base"),
+    "sac": Entry(
+        "control.sb3.sac:Sac",
+        _ANY,
+        "Learns by soft actor-critic",
+    ),
+    "drq": Entry(
+        "control.sb3.drq:DrQ",
+        _CONTROL,
+        "Learns from pixels by soft actor-critic with shifted images",
+    ),
+    "curl": Entry(
+        "control.sb3.curl:Curl",
+        _CONTROL,
+        "Learns from pixels by soft actor-critic with a contrastive loss",
+    ),
+    "ppo": Entry(
+        "control.sb3.ppo:Ppo",
+        _ANY,
+        "Learns by proximal policy optimisation",
+    ),
+    "recurrent-ppo": Entry(
+        "control.sb3.recurrent_ppo:RecurrentPpo",
+        _ANY,
+        "Learns by proximal policy optimisation with an LSTM",
+    ),
+    "sb3": Entry(
+        "control.sb3.archive:Archived",
+        _ANY,
+        "Plays a model.zip that Stable-Baselines3 saved",
+    ),
+    "residual": Entry(
+        "control.residual.agent:Residual",
+        _CONTROL,
+        "Learns a correction to the actions of a frozen base policy",
+    ),
 }
 _PATHS = {name: f"agents.{entry.path}" for name, entry in AGENTS.items()}
 _LIST_RANKING = "agents.puzzle.list_ranking:ListRanking"

@@ -1,4 +1,4 @@
-"""Agents for continuous control. See `docs/control.md`."""
+"""The agents for continuous control, and the env wrappers that go with them."""
 
 from agents.control.residual.env import ResidualEnv
 from agents.control.sb3.masks import ActionMaskInfo

@@ -20,17 +20,30 @@ _FINEST = 0.03  # of the spread: the least by which a candidate departs from the
 
 @dataclass(eq=False)
 class CrossEntropyPlanner(Agent):
-    """Privileged. It plans `horizon` actions, holds the first for `hold` steps, and plans again.
+    """Plans by the cross-entropy method on copies of the simulator, and replans as it goes.
 
-    Each candidate has a noise level of its own, so that one round both explores and refines. The best
-    plan so far always competes, and is the one that is played.
+    It is privileged, and needs no training. It works on any env that has `get_state()` and
+    `set_state(state)` and bounded continuous actions. It maximises the env's own reward, beneath
+    any wrappers, and asks the MuJoCo envs for `reward=dense`.
+
+    Each candidate plan has its own noise level, so that one iteration both explores and refines.
+    The best plan so far is always among the candidates. The agent plays that plan's first action,
+    and then plans again.
 
     Args:
-        elites: The share of the candidates to which the next round's are fitted.
-        spread: The noise at the start of a plan, in halves of the action's range.
-        smoothness: The correlation of the noise from one action to the next.
-        final_weight: The steps for which a plan's last reward also counts.
-        threads: 0 is one for each core. They never change a result.
+        horizon: The number of actions in a plan.
+        hold: The number of env steps for which each action of a plan is repeated.
+        candidates: The number of plans that are simulated in each iteration.
+        iterations: The number of iterations each time that it plans.
+        elites: The share of the best candidates, from 0 to 1, to which the next iteration's
+            distribution is fitted.
+        spread: The standard deviation of the noise in the first iteration, in halves of the
+            action's range.
+        smoothness: The correlation of the noise from one action of a plan to the next, from 0 to 1.
+        final_weight: The number of extra times that a plan's last reward is added to its return. It
+            stands in for the steps beyond the horizon.
+        threads: The number of threads that simulate candidate plans. 0 uses one per core. It
+            changes no result. Use 1 together with `--workers`.
     """
 
     privileged = True

@@ -1,4 +1,4 @@
-"""Agents for PHYRE, and the base classes for your own. See `docs/extending.md`."""
+"""The agents for PHYRE, and the base classes for writing your own."""
 
 from typing import TYPE_CHECKING, Any
 

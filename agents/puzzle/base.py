@@ -22,18 +22,27 @@ _PICTURE = (SCENE_SIZE, SCENE_SIZE, 3)
 
 
 class PuzzleAgent(Agent):
-    """A PHYRE agent, written as a generator of attempts. A subclass writes `attempts`.
+    """The base class for a PHYRE agent that is written as a generator of attempts.
 
-    One that writes `score_actions(observation, actions)` instead plays the standard list by its scores.
+    An attempt is one action, which places one or two balls, and the simulation that follows. A
+    subclass writes `attempts`. Alternatively it writes `score_actions(observation, actions)`, which
+    returns a number for each action. The agent then tries the actions of PHYRE's standard list, the
+    fixed list of random actions that the papers rank, from the highest score down.
 
     Attributes:
-        needs_objects: Whether it refuses an env that shows only pixels.
-        candidates: How many of the standard list `score_actions` is asked to rank. Under
-            `protocol=deepphy` it ranks the grid instead.
-        balls: How many balls an action places.
-        random: A NumPy generator, seeded for this episode.
-        template: The id of the task's template, which `protocol=paper` does not show.
-        last: The `info` of the latest attempt.
+        needs_objects: Set it to True in a subclass that needs the `objects` observation. The agent
+            then refuses an env that shows only pixels.
+        candidates: The number of actions from the start of the standard list that `score_actions`
+            is asked to score. It is 10,000 unless a subclass changes it. Under `protocol=deepphy`,
+            the 512 actions of the grid are scored instead.
+        balls: The number of balls that an action places, 1 or 2. An action has three numbers from 0
+            to 1 for each ball, which are its x, y and radius.
+        random: A NumPy generator that is seeded for the current episode.
+        template: The id of the current task's template, such as `00004`. A template is a family of
+            tasks that are variations of one puzzle. `protocol=paper` hides it, and reading it there
+            is an error.
+        last: The `info` dict of the latest attempt. Its `status` is 1 if the attempt solved the
+            task, -1 if it failed, and 0 if the action was invalid.
     """
 
     ignores: ClassVar[tuple[str, ...]] = ("demos", "base")
@@ -70,7 +79,15 @@ class PuzzleAgent(Agent):
         self.last = step.info
 
     def attempts(self) -> Iterator[np.ndarray]:
-        """Yields the episode's actions. After each `yield`, `last` holds its result."""
+        """Generates the actions of one episode, in the order in which they are to be tried.
+
+        When the generator continues after a `yield`, `self.last` holds the result of that attempt.
+        The generator must not end before the episode does, so finish a finite one with
+        `yield from self.uniform()`.
+
+        Returns:
+            An iterator of actions, each a NumPy array with three numbers for each ball.
+        """
         if not (score := getattr(self, "score_actions", None)):
             raise NotImplementedError
         check_integer("candidates", self.candidates, 1, MAX_STANDARD_ACTIONS)
@@ -85,11 +102,25 @@ class PuzzleAgent(Agent):
         yield from self.uniform()
 
     def scene(self) -> Scene:
-        """The task's shapes: those of the `objects` observation, or else those fitted to `pixels`."""
+        """Gives the shapes of the current task. Call it from `attempts`.
+
+        The shapes come from the `objects` observation. If the env shows only pixels, they are
+        fitted to the picture, which must then have its full size of 256 pixels.
+
+        Returns:
+            A named tuple of three arrays with a row for each convex shape. `outlines` holds the x
+            and y of four corners and then a radius, all in pixels. A circle has its centre as every
+            corner, and a polygon has the radius 0. `colors` holds the shape's colour code, and
+            `owners` the index of the body that it belongs to.
+        """
         return scene_in(self._first_observation)
 
     def uniform(self) -> Iterator[np.ndarray]:
-        """For an agent that has run out of ideas."""
+        """Generates uniformly random actions without end, for an agent with nothing better to try.
+
+        Returns:
+            An endless iterator of actions. Some of them may be invalid.
+        """
         while True:
             yield self.random.random(3 * self.balls)
 

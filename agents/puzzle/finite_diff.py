@@ -28,15 +28,23 @@ _DIRECTIONS_DRAWN = 32  # per pair, of which the first that are valid both ways 
 
 
 class FiniteDifference(KDE):
-    """Samples as `kde` does, steered by the scores so far, and climbs from attempts that stand out.
+    """Proposes actions as `kde` does, and runs a local search from attempts that come close.
 
-    An attempt scores 1 - goal distance / 256 + longest touch / 180. Every probe is an attempt.
+    It scores each attempt as 1 - goal distance / 256 + longest touch / 180. The scores steer its
+    proposals toward attempts that scored above the median. When an attempt scores well above the
+    rest, it starts a local search there by finite differences, and stops when the score no longer
+    improves. Every probe of that search counts as an attempt.
+
+    An evaluation fits it by itself, in seconds. It cannot play under `protocol=paper`.
 
     Args:
-        update: `basic` moves by the pairs' score differences. `ars` keeps the best pairs, and
-            divides by the spread of their scores (Augmented Random Search).
-        pairs: How many pairs of opposite probes make one round.
-        sigma: Their standard deviation, in the units of an action.
+        update: How the search turns its probes into a step. `basic` moves by the score difference
+            of each pair of probes. `ars` uses only the best pairs, and divides by the standard
+            deviation of their scores, as Augmented Random Search does.
+        pairs: The number of pairs of opposite probes in one round of the search, from 1 to 50.
+        sigma: The standard deviation of a probe's offset in y and in radius, in the units of an
+            action. It is above 0 and at most 1. The offset in x is 0.15 times as large, since x
+            matters far more.
     """
 
     def __init__(

@@ -21,10 +21,15 @@ _OFF_PATH = 0.05  # what is left of the value of a ball that can meet nothing
 
 
 class KDE(PuzzleAgent):
-    """Tries the modes of a density over the training tasks' solutions, and avoids what has failed.
+    """Tries actions near the published solutions of the training tasks.
 
-    In a template that it knows, it takes the solutions of the most similar scenes. In any other, it
-    takes solutions relative to the green body, and keeps balls that can meet a moving body.
+    It builds a kernel density estimate over those solutions, tries its modes, and lowers the
+    density around every failed attempt. If the task's template occurs in the training split, it
+    uses the solutions of the 16 most similar training scenes. Otherwise it uses solutions from all
+    templates, placed relative to the green body, and prefers balls that can meet a moving body.
+
+    An evaluation fits it by itself, in seconds. It reads the scene's geometry and the task's
+    template, so it cannot play under `protocol=paper`.
     """
 
     env_kwargs: ClassVar = {"paths": True}

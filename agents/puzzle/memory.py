@@ -23,10 +23,20 @@ _ACTIONS = 1000
 
 
 class Memory(PuzzleAgent):
-    """Tries first the standard actions that solved the most training tasks, whatever the scene.
+    """Tries first the actions that solved the most training tasks, whatever the scene.
+
+    This is the baseline that the PHYRE paper calls MEM. It ranks the start of PHYRE's standard list
+    of random actions by solved / (valid + 1), counted over the training tasks. It keeps one ranking
+    for all tasks, whereas the paper keeps one for each template in the within-template setups.
+
+    An evaluation fits it by itself. For one ball it reads the shipped table of outcomes. For two
+    balls it simulates that table, which takes a few minutes the first time.
 
     Args:
-        actions: How many of the standard list to rank. Under `protocol=deepphy` it ranks the grid.
+        actions: The number of actions to rank, from the start of the standard list. It is at most
+            1,000,000. In the runners, `paper` selects the paper's number, which is 100,000 for two
+            balls within templates and takes hours to simulate, and otherwise 1,000. Under
+            `protocol=deepphy`, the 512 actions of the grid are ranked instead.
     """
 
     env_kwargs: ClassVar = {"verdict_only": True}

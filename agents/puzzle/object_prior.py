@@ -16,7 +16,12 @@ _MARGIN = 5.0  # pixels
 
 
 class ObjectPrior(PuzzleAgent):
-    """Tries in order the standard actions whose first ball is above or below a dynamic body."""
+    """Tries only the actions that put a ball above or below a body that can move.
+
+    This is the baseline of the OGRE paper. It goes through PHYRE's standard list of random actions
+    in order, and keeps an action if the centre of its first ball is horizontally within 5 pixels of
+    a dynamic body's bounding box. It needs no training.
+    """
 
     env_kwargs: ClassVar = {"verdict_only": True}
 

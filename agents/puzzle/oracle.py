@@ -17,12 +17,17 @@ _BATCH = 256
 
 
 class Oracle(PuzzleAgent):
-    """Privileged: it searches with the simulator, for free, and then plays what it found.
+    """Searches for a solution in the simulator, and then plays it.
+
+    It is privileged: its search costs no attempts. Use it as an upper bound, or to collect
+    demonstrations of PHYRE. It cannot play under `protocol=paper`.
 
     Args:
-        budget: How many random actions to try before giving up.
-        published: Whether to try the task's published solutions first, which saves most searches.
-        failures: How many valid actions that fail to play first, for a dataset that needs both kinds.
+        budget: The number of random actions to simulate before giving up on a task.
+        published: Whether to simulate the task's published solutions before any random actions,
+            which makes most searches unnecessary.
+        failures: The number of valid but failing actions to play before the solution, from 0 to 99.
+            Use it to collect a dataset with both outcomes.
     """
 
     privileged = True

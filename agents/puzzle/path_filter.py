@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from envs.phyre.env import PATH_STRIDE
-from envs.phyre.observations import Scene, body_boxes
+from envs.phyre.observations import PATH_STRIDE, Scene, body_boxes
 from envs.phyre.rules import STEPS_PER_SECOND, Color
 
 _GRAVITY = 58.8  # pixels/s²

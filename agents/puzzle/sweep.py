@@ -12,7 +12,11 @@ _LIST_LENGTH = 100_000
 
 
 class Sweep(PuzzleAgent):
-    """Tries the standard action list in order."""
+    """Tries the actions of PHYRE's standard list in order, whatever the scene.
+
+    The standard list is a fixed list of uniformly random actions, so this is the random baseline
+    that the PHYRE paper calls RAND. It needs no training.
+    """
 
     env_kwargs: ClassVar = {"verdict_only": True}
 

@@ -34,7 +34,13 @@ _EXPERTS = {
 
 
 class Scripted(Agent):
-    """Privileged. It plays the script for the env, or else a DAPG policy from a file."""
+    """Plays a scripted expert that reads the simulator's true state.
+
+    It is privileged, needs no training, and is the usual source of demonstrations. There are
+    scripts for the tabletop tasks, Adroit's Door and every soft-body task. On Meta-World it plays
+    that package's own experts. Given a DAPG policy file such as `hammer-v0.pickle` as
+    `--checkpoint`, it plays that policy instead, which covers all four Adroit tasks.
+    """
 
     privileged = True
     _policy: DapgPolicy | None = None
@@ -59,7 +65,7 @@ class Scripted(Agent):
             self._actions = (expert(scene) for _ in itertools.count())
 
     def act(self, observation: Any) -> np.ndarray:
-        """It stands still once its script has ended."""
+        # Once a script has ended, the action is zero.
         action = next(self._actions, np.zeros(self.action_space.shape or ()))
         return action.clip(-1, 1).astype(np.float32)
 

@@ -20,7 +20,16 @@ _FURTHER_WEIGHT = 0.3
 
 @dataclass(eq=False)
 class BehaviorCloning(Cloner):
-    """Regresses the demonstrator's action, or classifies a discrete one. Its settings are `Cloner`'s."""
+    """Learns to imitate demonstrations by behaviour cloning, from pixels or from state.
+
+    It regresses the demonstrator's action, or classifies it if the action space is `Discrete`. As
+    an auxiliary task it also predicts the actions 2, 5 and 10 steps ahead. It takes any `Box`
+    observation, or a `Dict` of them. Train it with `--demos`. A step of training is one gradient
+    step.
+
+    The class's own defaults are those of release 0.1, whose checkpoints rely on them.
+    `physzoo train` replaces some of them with tuned values.
+    """
 
     @cached_property
     def lookahead(self) -> np.ndarray:

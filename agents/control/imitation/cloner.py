@@ -39,30 +39,42 @@ class _Episode:
 
 @dataclass(eq=False)
 class Cloner(NetworkAgent, BatchedAgent):
-    """A subclass gives the head of the network, its loss, and the actions that it plans.
+    """The base class of `bc` and `flow`, which learn a policy from demonstrations.
+
+    A subclass provides the head of the network, its loss, and the actions that it plans.
 
     Args:
-        frames: Observations stacked. Beside a picture, signals come from the latest only.
-        signals: Whether to use the rest of an observation that has a picture.
-        shift: The most pixels by which pictures are moved in training.
-        held_out: The share of episodes on which the loss is only measured.
-        keypoints: In all. They are shared evenly among the cameras, rounded up.
-        width: Of the head's three hidden layers.
-        batch_size: Examples in each step of training.
-        optimizer: `soap`, or `adam` for Adam with decoupled weight decay.
-        learning_rate: At its peak. It is warmed up, and then falls to 0.
-        weight_decay: Of the weight matrices.
-        device: Torch's, or `auto` for a GPU if there is one.
-        encoder: `cameras` for an encoder of each camera's own, or `joined` for one over them all.
-        extents: Whether a keypoint also gives its map's covariance, which tells a thing's size and tilt.
-        chunk: Actions that are planned together, and played before it looks again.
-        jitter: The standard deviation of the noise that is added to the features in training.
-        predict: Which of `color`, `depth` and `mask` the encoder also learns to predict. A depth map
-            or a mask that is predicted is no input, so the policy acts on the images alone.
-        predict_weight: Of those losses, beside that of the actions.
-        pretrain: The first steps of training, in which it learns only those predictions.
-        slopes: Whether each keypoint leans toward one side of the image, so that keypoints can tell
-            apart things that look alike, such as the ends of a rope.
+        frames: The number of recent observations that are stacked as the input, from 1 to 16. If
+            the observation has an image, only the images are stacked, and its other entries come
+            from the latest step.
+        signals: Whether to use the entries of an observation that are not images, such as `robot`,
+            beside its images.
+        shift: The largest number of pixels by which training images are shifted at random, as data
+            augmentation. It is at most half of an image's side.
+        held_out: The share of the episodes, rounded down, that are not trained on and serve to
+            measure a validation loss. It is from 0 to 0.9.
+        keypoints: The total number of keypoints that the image encoder finds. They are divided
+            evenly among the cameras, rounded up.
+        width: The number of units in each of the three hidden layers that follow the encoder.
+        batch_size: The number of examples in each gradient step.
+        encoder: `cameras` gives each camera an encoder of its own. `joined` stacks all cameras by
+            channel for one encoder and subtracts their mean image, which suits only fixed cameras.
+        extents: Whether each keypoint also gives the covariance of its heat map, which tells how
+            large an object looks and how it is tilted.
+        chunk: The number of actions that are played in a row before the policy looks at a new
+            observation.
+        jitter: The standard deviation of the noise that is added in training to the keypoints and
+            to the other, z-scored inputs, as data augmentation.
+        predict: The auxiliary targets that the encoder also learns to predict, which are any of
+            `color`, `depth` and `mask`, as in `predict=depth,mask`. It needs `encoder=cameras`, and
+            demonstrations that hold those images. A depth map or a mask that is predicted is not an
+            input of the policy.
+        predict_weight: The weight of the auxiliary losses, beside a weight of 1 for the action
+            loss. With 0, they serve only for pretraining.
+        pretrain: The number of steps at the start of the training in which only the auxiliary
+            targets are learned. They count toward `--steps`.
+        slopes: Whether each keypoint has a learned bias toward one side of the image. That lets
+            keypoints tell apart things that look alike, such as the two ends of a rope.
     """
 
     needs: ClassVar = ("demos",)

@@ -1,4 +1,9 @@
-"""A policy that generates chunks of actions by flow matching (Lipman et al. 2023; Black et al. 2024)."""
+"""A policy that generates chunks of actions by flow matching (Lipman et al. 2023; Black et al. 2024).
+
+Noise at time 0 moves along a straight line to a chunk of actions at time 1. The head predicts where
+the line ends, from which the velocity follows. Unlike the velocity, the end holds no noise, so a
+narrow network can express it (Li and He 2025).
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,14 +23,17 @@ _MEAN_TIME, _TIME_GAIN = 0.25, 8  # so that one number is not lost among the oth
 
 @dataclass(eq=False, kw_only=True)
 class Flow(Cloner):
-    """Noise at time 0 moves along a straight line to a chunk of actions at time 1.
+    """Learns to imitate demonstrations by flow matching, from pixels or from state.
 
-    The head predicts where the line ends, from which its velocity follows. Unlike the velocity, that
-    holds no noise, so a narrow network can express it (Li and He 2025).
+    It generates a chunk of actions from noise, so it can represent several ways of doing a task
+    where `bc` would average them. Its actions are random, and are drawn from the episode's seed. It
+    takes any `Box` observation, or a `Dict` of them, and only bounded continuous actions. Train it
+    with `--demos`. A step of training is one gradient step.
 
     Args:
-        horizon: Actions that are generated together, of which the first `chunk` are played.
-        flow_steps: Euler steps from the noise to the actions.
+        horizon: The number of actions that are generated together. The first `chunk` of them are
+            played, so it must be at least `chunk`.
+        flow_steps: The number of Euler steps that lead from the noise to the actions.
     """
 
     encoder: str = "cameras"

@@ -24,22 +24,23 @@ _RANDOM_STEPS = 500
 
 @dataclass(eq=False)
 class PickPlace(NetworkAgent):
-    """A move's value is the gain in normalized performance that it brings at once.
+    """Learns from one image where to pick up cloth or rope, and where to put it down.
 
-    Its steps are moves, and each is followed by one update.
+    As in MVP (Wu et al., 2020), it learns the value of picking at each point of the material, from
+    its own trials. The value of a move is the gain in normalized performance that the move brings
+    at once. The agent asks the env for `action_mode=picker_qpg` and one colour image of 96 pixels.
+    A step of training is one move and one gradient step.
 
     Args:
-        candidates: Picks and directions that are valued at random, before the best are refined.
-        training_candidates: The same in training, where fewer are quicker and explore more.
-        exploration: The share of moves in training that are drawn at random.
-        buffer_size: The latest moves that it learns from.
-        batch_size: Moves in each update.
-        channels: Of the convolutions.
-        width: Of the hidden layers.
-        optimizer: `soap`, or `adam` for Adam with decoupled weight decay.
-        learning_rate: At its peak. It is warmed up, and then falls to 0.
-        weight_decay: Of the weight matrices.
-        device: Torch's, or `auto` for a GPU if there is one.
+        candidates: The number of pick points, each with a direction, that are sampled and valued
+            for each move. The best of them are then varied and valued again.
+        training_candidates: The number of such candidates during training, where fewer are quicker
+            and explore more.
+        exploration: The share of the training moves that are chosen at random, from 0 to 1.
+        buffer_size: The number of recent moves that the replay buffer keeps.
+        batch_size: The number of moves in each gradient step.
+        channels: The number of channels of the convolutions.
+        width: The number of units in each hidden layer.
     """
 
     env_kwargs: ClassVar = {"obs_mode": "pixels", "image_size": 96, "action_mode": _MODE}

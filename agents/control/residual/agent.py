@@ -22,17 +22,46 @@ from envs.core.progress import notify
 
 @dataclass(eq=False, kw_only=True)
 class Residual(Sac):
-    """The correction starts at zero. It is learned from the reward, or fitted to demonstrations.
+    """Improves a frozen base policy by learning a small correction to its actions.
+
+    Name the base with `--base`. The correction starts at zero. It is learned from the env's rewards
+    by TD3 or SAC, or is fitted to demonstrations. A step of training is one correction, which lasts
+    `hold` env steps.
+
+    The class's own defaults are those of release 0.1, whose checkpoints rely on them.
+    `physzoo train` replaces many of them with tuned values, which select TD3.
 
     Args:
-        scale, hold, until_success: As for `ResidualEnv`. A step of training is one decision.
-        exploration: The residual's standard deviation: throughout for TD3, and at the start for SAC.
-        actor_pace: The actor's learning rate, as a share of the critic's.
-        entropy: At 0 it learns by TD3. Above that, or with `auto_entropy`, it learns by SAC.
-        anchor: What TD3 charges for a residual's squared length at step 1,000, in spreads of the value.
-        layer_norm: Whether the critics have it.
-        reward: `env`, or `success` for 1 on a step that reports success and otherwise 0.
-        demos_for: `regression` fits it to demonstrations, and `replay` puts them in its buffer.
+        gamma: The discount factor from one correction to the next, from 0 to 1.
+        envs: The number of training envs, which must be 1.
+        update_every: The number of corrections per gradient step.
+        entropy: The weight of the entropy in SAC's objective. With 0, and without `auto_entropy`,
+            the agent learns by TD3 instead of SAC.
+        auto_entropy: Whether the weight of the entropy is tuned automatically. If so, the agent
+            learns by SAC.
+        learning_starts: The number of training steps before the critics start to learn. The actor
+            waits for twice as many.
+        buffer_size: The number of transitions that the replay buffer keeps, one for each
+            correction.
+        scale: The largest correction, in halves of the action's range, from 0 to 2. With 2, a
+            correction can reverse any action.
+        hold: The number of env steps for which one correction is kept. The base chooses a new
+            action at each of them.
+        until_success: Whether a success ends a training episode. Turn it off for a reward that pays
+            on every step, or ending early would be punished.
+        exploration: The standard deviation of the correction's exploration noise, as a share of
+            `scale`. TD3 keeps it throughout, whereas SAC starts from it and learns its own.
+        actor_pace: The actor's learning rate, as a share of the critics' learning rate.
+        anchor: The weight of TD3's penalty on the squared length of a correction at step 1,000, in
+            standard deviations of the critics' values. The weight falls as 1 / steps. SAC has no
+            such penalty.
+        layer_norm: Whether the critics use layer normalisation.
+        reward: The reward to learn from. `env` is the env's own. `success` is 1 on a step that
+            reports a success, and otherwise 0.
+        demos_for: How `--demos` are used. With `regression`, they replace the rewards. The
+            correction is then fitted to the demonstrated action minus the base's action, and a step
+            of training is one gradient step. With `replay`, they fill the replay buffer before the
+            agent learns from rewards.
     """
 
     starts_from_base: ClassVar = True
@@ -63,7 +92,7 @@ class Residual(Sac):
         return CautiousSAC if self.entropy or self.auto_entropy or asked else AnchoredTD3
 
     def prepare_to_act(self) -> None:
-        """Its network's size follows from the base, which comes with `fit` or `load`."""
+        # No network is built yet: its size follows from the base, which comes with `fit` or `load`.
         check_integer("A residual's envs", self.envs, 1, 1)
         check_integer("hold", self.hold, 1)
         if isinstance(self.options, dict) and self.options.get("use_sde"):

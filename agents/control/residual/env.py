@@ -13,18 +13,28 @@ from envs.core.progress import warn_once
 
 
 class ResidualEnv(gymnasium.Wrapper):
-    """Any Stable-Baselines3 algorithm can train on it. The zero action plays the base unchanged.
+    """A wrapper whose action is a correction that is added to the action of a frozen base agent.
 
-    Its observation is flat: a `bc` or `flow` base's features, or else the env's state, and then the
-    base's action. `info` gains `base_action` and `total_action`.
+    Use it to learn a residual policy with any algorithm, such as those of Stable-Baselines3. The
+    correction is a vector of numbers from -1 to 1, and zero plays the base unchanged.
+
+    The observation is a flat vector. It holds the features that a `bc` or `flow` base has computed,
+    or with any other base the env's state, followed by the base's action. The `info` of each step
+    gains `base_action` and `total_action`, which is the corrected action that was played.
 
     Args:
-        base: The path of a checkpoint or of a DAPG policy, a name such as `scripted` or `bc` (the
-            shipped one), or an agent.
-        scale: What a residual of 1 adds, in halves of the action's range. 2 can reverse any action.
-        hold: Env steps for which a residual is kept, while the base acts on each. Rewards are summed.
-        until_success: Whether a success ends the episode, where the env itself would go on.
-        device: For the network of a base that is given by its path or name.
+        env: The env to wrap. Its actions must be continuous and bounded.
+        base: The agent to correct. It may be the path of a built-in agent's checkpoint, the path of
+            a DAPG policy file, a name such as `scripted` or `bc` (which means the checkpoint that
+            is shipped for this env), or an agent object. From pixels, it must be a `bc` or `flow`
+            agent.
+        scale: The largest correction, in halves of the action's range, from 0 to 2. With 2, a
+            correction can reverse any action.
+        hold: The number of env steps for which one correction is kept. The base chooses a new
+            action at each of them, and their rewards are summed.
+        until_success: Whether a success terminates the episode, even if the env would go on.
+        device: The torch device for a base that is given by its path or name. `auto` uses CUDA if
+            it is available. An agent object stays on its own device.
     """
 
     def __init__(

@@ -24,13 +24,22 @@ _MOST_FRAMES = 256
 
 
 class Archived(Sb3Player):
-    """A zip does not record the wrappers of its training, so these settings name them.
+    """Plays a `model.zip` that was saved by plain Stable-Baselines3 or sb3-contrib.
+
+    Name the file with `--checkpoint`. Loading that format runs code from the file, so it also needs
+    `--allow-pickle`. A zip does not record the wrappers that it was trained with, so the settings
+    below name them.
 
     Args:
-        normalizer: Its `VecNormalize` file, by default the one beside it, or false for none.
-        frames: The `n_stack` of its `VecFrameStack`.
-        masks: Whether a `MaskablePPO` obeys `info["action_mask"]`, or may take any action.
-        device: `auto`, `cpu` or another name of a torch device.
+        normalizer: The path of the model's `VecNormalize` statistics, or false to use none. By
+            default the runners look for that file beside the zip. The statistics never change in
+            evaluation.
+        frames: The `n_stack` of the model's `VecFrameStack`, whether that wrapper lay inside or
+            outside `VecNormalize`. 1 means that no frames were stacked.
+        masks: Whether a `MaskablePPO` model obeys `info["action_mask"]`. If this is false, it may
+            take any action. For an env that has a method `action_masks()` instead, add
+            `--wrapper agents.control:ActionMaskInfo`.
+        device: The torch device, such as `cpu` or `cuda`. `auto` uses CUDA if it is available.
     """
 
     def __init__(

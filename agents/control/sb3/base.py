@@ -34,16 +34,25 @@ _LEAST_VARIANCE = 1e-4  # of an input, so that a near-constant one is not blown 
 
 @dataclass(eq=False)
 class Sb3Agent(Sb3Player):
-    """Its steps are env steps.
+    """The base class for an agent that trains with a Stable-Baselines3 algorithm.
 
     Args:
-        width: Of the two hidden layers.
-        normalize: Whether to scale all but images by running statistics, which training alone updates.
-        envs: Stepped together in training, which saves time on each step.
-        anneal: Whether the learning rate falls to 0 over the training.
-        points: In an observation of xyz points, those whose places relative to each other matter.
-        horizon: Env steps after which a training episode is cut, or 0 for the env's own limit.
-        options: Further keywords for the algorithm, such as {"tau": 0.01}.
+        width: The number of units in each of the two hidden layers.
+        learning_rate: The learning rate of the optimisers.
+        gamma: The discount factor, from 0 to 1.
+        batch_size: The number of transitions in each gradient step.
+        normalize: Whether to standardise the observations that are floats by their running mean and
+            variance. These statistics are saved in the checkpoint, and are frozen in evaluation.
+        envs: The number of envs that are stepped together in training, which saves time per step.
+        anneal: Whether the learning rate falls linearly to 0 over the training.
+        points: Indices of key points in the observation, such as `[0,9,10,11]`. Their pairwise
+            offsets and distances are appended to it as extra features. The observation must be a
+            flat list of xyz points.
+        horizon: The number of env steps after which a training episode is truncated. 0 keeps the
+            env's own time limit.
+        options: Further keywords for the Stable-Baselines3 algorithm, such as `{"tau": 0.01}`. A
+            keyword that overrides one of the other settings does so with a warning.
+        device: The torch device, such as `cpu` or `cuda`. `auto` uses CUDA if it is available.
     """
 
     fits_in_seconds: ClassVar[bool] = False

@@ -42,11 +42,17 @@ class _ContrastiveSAC(ShiftingSAC):
 
 @dataclass(eq=False, kw_only=True)
 class Curl(DrQ):
-    """The paper crops its images, which is the same as shifting them. Other settings are `DrQ`'s.
+    """Learns continuous control from pixels as `drq` does, with an added contrastive loss.
+
+    The loss is that of CURL (Srinivas, Laskin and Abbeel, 2020). Within a batch, the encoding of
+    each image must match that of another shifted copy of the same image, which is called its key. A
+    step of training is one env step.
 
     Args:
-        contrast_weight: Of the contrastive loss, beside the critic's.
-        key_tau: The share by which the encoder of the keys moves toward the other in each update.
+        contrast_weight: The weight of the contrastive loss, beside a weight of 1 for the critic's
+            loss. The loss is logged as `train/contrastive_loss`.
+        key_tau: The share by which the key encoder moves toward the trained encoder in each update,
+            from 0 to 1.
     """
 
     algorithm: ClassVar[Any] = _ContrastiveSAC

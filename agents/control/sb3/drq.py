@@ -158,12 +158,19 @@ def _values(critic: Any, features: torch.Tensor, actions: torch.Tensor) -> torch
 
 @dataclass(eq=False, kw_only=True)
 class DrQ(Sac):
-    """As in DrQ-v2, the target has no encoder of its own.
+    """Learns continuous control from pixels, by soft actor-critic with randomly shifted images.
+
+    This is DrQ (Kostrikov, Yarats and Fergus, 2020), with an encoder of three small convolutions
+    that a CPU can train. It asks the env for images of 48 pixels, and stacks no frames. A step of
+    training is one env step.
 
     Args:
-        shift: The most pixels by which an image is moved.
-        views: Shifts of each image that the target and the loss are averaged over. The paper has 2.
-        channels, features: Of the encoder's convolutions, and of its output.
+        points: This agent cannot use it, since it applies only to an observation without images.
+        shift: The largest number of pixels by which a replayed image is shifted at random.
+        views: The number of shifted copies of each image over which the target and the loss are
+            averaged. The paper uses 2.
+        channels: The number of channels of the encoder's convolutions.
+        features: The size of the encoder's output.
     """
 
     algorithm: ClassVar[Any] = ShiftingSAC

@@ -11,7 +11,15 @@ ACTION_MASK = "action_mask"
 
 
 class ActionMaskInfo(gymnasium.Wrapper):
-    """Puts the result of the env's `action_masks()` in `info["action_mask"]`, where an agent sees it."""
+    """A wrapper that copies the result of an env's `action_masks()` into `info["action_mask"]`.
+
+    sb3-contrib's `MaskablePPO` asks the env for its masks, but an agent here sees only what the env
+    returns. Add `--wrapper agents.control:ActionMaskInfo` to evaluate such a model with the agent
+    `sb3`. The last step of an episode has no mask.
+
+    Args:
+        env: An env that has a method `action_masks()`, of its own or from a wrapper.
+    """
 
     def __init__(self, env: gymnasium.Env) -> None:
         super().__init__(env)

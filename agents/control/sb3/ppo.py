@@ -12,7 +12,16 @@ from envs.core.errors import check_integer
 
 @dataclass(eq=False, kw_only=True)
 class Ppo(Sb3Agent):
-    """Proximal policy optimisation (Schulman et al. 2017), on `rollout` steps of each env at a time."""
+    """Learns by proximal policy optimisation (Schulman et al. 2017).
+
+    It is Stable-Baselines3's PPO, with checkpoints that hold no pickles. A step of training is one
+    env step. It is evaluated by its most likely action, unless `--sample` is given. From pixels it
+    uses that library's default CNN, which is slow on a CPU and needs images of at least 36 pixels.
+
+    Args:
+        rollout: The number of steps that each env takes between two updates of the policy. A
+            training always runs to the end of a rollout.
+    """
 
     algorithm: ClassVar[Any] = PPO
 

@@ -12,7 +12,14 @@ from envs.core.errors import UserError, check_integer
 
 @dataclass(eq=False, kw_only=True)
 class RecurrentPpo(Ppo):
-    """For envs that hide part of their state. `memory` is the size of the LSTM."""
+    """Learns by proximal policy optimisation with an LSTM, for envs that hide part of their state.
+
+    It is sb3-contrib's RecurrentPPO, with checkpoints that hold no pickles. A step of training is
+    one env step. It is evaluated by its most likely action, unless `--sample` is given.
+
+    Args:
+        memory: The size of the LSTM's hidden state.
+    """
 
     algorithm: ClassVar[Any] = RecurrentPPO
     policy_suffix: ClassVar[str] = "LstmPolicy"

@@ -15,12 +15,22 @@ from envs.core.progress import notify
 
 @dataclass(eq=False, kw_only=True)
 class Sac(Sb3Agent):
-    """Soft actor-critic (Haarnoja et al. 2018).
+    """Learns continuous control by soft actor-critic (Haarnoja et al. 2018).
+
+    It is Stable-Baselines3's SAC, with checkpoints that hold no pickles. A step of training is one
+    env step. It is evaluated by its mean action, unless `--sample` is given. From pixels it uses
+    that library's default CNN, which is slow on a CPU and needs images of at least 36 pixels.
 
     Args:
-        update_every: Env steps between gradient steps.
-        n_steps: Rewards summed before bootstrapping. A Dict observation takes 1.
-        entropy: Its weight in the objective; with `auto_entropy`, where the tuning of it starts.
+        update_every: The number of env steps per gradient step.
+        n_steps: The number of rewards that are summed before bootstrapping, as in n-step returns.
+            With a `Dict` observation it is always 1.
+        entropy: The weight of the entropy in the objective. With `auto_entropy`, it is the initial
+            weight.
+        auto_entropy: Whether the weight of the entropy is tuned automatically during training.
+        learning_starts: The number of env steps that are collected before the first gradient step.
+        buffer_size: The number of transitions that the replay buffer keeps. With an image of 64
+            pixels, a transition takes 25 kB.
     """
 
     algorithm: ClassVar[Any] = SAC

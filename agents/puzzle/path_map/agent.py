@@ -28,16 +28,19 @@ _LISTED, _ROUNDS, _PER_ROUND = 5000, 3, 400  # the discs that are scored
 
 @dataclass(eq=False)
 class PathMap(NetworkAgent, PuzzleAgent):
-    """Predicts a solution's paths and the ball's place as images, and tries the discs that fit best.
+    """Learns to draw a solution on a scene's picture, and tries the balls that fit the drawing.
+
+    This is the method of Harter et al. (2020), for one ball only. Four networks predict images of
+    the paths that the green body and the ball take, and of the place where the ball starts. They
+    learn from the published solutions of the training tasks. The agent needs a checkpoint.
 
     Args:
-        size: `paper` has the published layers, which need several times as long to train.
-        spread: What a failure takes from the logarithm of the scores of the discs near it.
-        batch_scenes: Scenes in a training step.
-        optimizer: `soap`, or `adam` for Adam with decoupled weight decay.
-        learning_rate: The peak rate. It rises for 100 steps, and falls over the last two thirds.
-        weight_decay: The decay of the weight matrices, for each unit of learning rate.
-        device: A torch device, or `auto` for CUDA where there is one.
+        size: `small` has narrow networks with skip connections. `paper` has the published layers,
+            with up to 256 channels and no skip connections, and takes several times as long to
+            train.
+        spread: How far a failed attempt lowers the logarithm of the scores of the balls near it. 0
+            keeps the first ranking.
+        batch_scenes: The number of scenes in each training batch.
     """
 
     env_kwargs: ClassVar = {"obs_mode": "pixels"}
@@ -65,7 +68,16 @@ class PathMap(NetworkAgent, PuzzleAgent):
 
     @torch.inference_mode()
     def predict_maps(self, observation: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(4, 64, 64) probabilities, upright: the base, target, action and placement maps."""
+        """Predicts the four maps of the observed task.
+
+        Args:
+            observation: The observation from the env's reset.
+
+        Returns:
+            Upright images of probabilities, as an array of shape (4, 64, 64). In order, they show
+            the green body's path with no ball (the base map), its path in a solution (target), the
+            ball's path (action), and where the ball starts (placement).
+        """
         return self._logits(_cells(observation)[None])[0].sigmoid().flip(1).cpu().numpy()
 
     def attempts(self) -> Iterator[np.ndarray]:

@@ -30,22 +30,39 @@ _ONLINE_STEPS, _ONLINE_RATE, _ONLINE_SCENES, _ONLINE_ACTIONS = 4, 1e-4, 16, 8
 
 @dataclass(eq=False)
 class RankingAgent(NetworkAgent, PuzzleAgent):
-    """Learns which actions solve a task, and tries the likeliest first.
+    """The base class for a PHYRE agent that learns to score actions, and tries the best first.
 
-    A subclass writes `build` and `encode`. As a dataclass, it can add settings of its own.
+    It simulates actions on the training tasks to get labels, trains your network to predict which
+    actions solve a task, saves and loads that network, and chooses attempts by its logits. A
+    subclass writes `encode` and `build`. Declare the subclass with
+    `@dataclass(eq=False, kw_only=True)` to add settings of your own. Train it with `physzoo train`,
+    and give a number of `--steps`. A step is one gradient step.
+
+    An evaluation starts from the settings in its checkpoint, and may change `candidates`, `refine`,
+    `spread` and `online`.
 
     Args:
-        candidates: How many of the standard list to rank.
-        refine: Rounds of looking for better actions around the best so far.
-        spread: The logits that a failure takes from the actions near it.
-        online: Whether to keep learning from its own attempts, across the evaluated tasks.
-        labels: Simulated actions per training task.
-        batch_scenes: Scenes in a training step.
-        batch_actions: Actions on each of them, of which half solve it.
-        optimizer: `soap`, or `adam` for Adam with decoupled weight decay.
-        learning_rate: The peak rate. It rises for 100 steps, and falls over the last two thirds.
-        weight_decay: The decay of the weight matrices, for each unit of learning rate.
-        device: A torch device, or `auto` for CUDA where there is one.
+        candidates: The number of actions to score, from the start of PHYRE's standard list of
+            random actions. It is at most 1,000,000. Under `protocol=deepphy`, the 512 actions of the
+            grid are scored instead.
+        refine: The number of rounds of local search before the first attempt. Each round scores up
+            to 400 variations of the best actions so far, and adds them to the candidates. 0 keeps
+            to the standard list, as the papers do. There is no search under `protocol=deepphy`.
+        spread: How far a failed attempt lowers the logits of the actions near it. The nearest
+            actions lose this much, and those further away lose less. 0 keeps the first ranking, as
+            the papers do.
+        online: Whether to keep learning during an evaluation, by four gradient steps between
+            episodes on the agent's own attempts. This is a different protocol, so the run is
+            marked.
+        labels: The number of actions that are simulated on each training task to label it.
+        batch_scenes: The number of scenes in each training batch.
+        batch_actions: The number of actions on each scene of a batch. On a training task, half of
+            them solve it.
+
+    Attributes:
+        network: The torch module that `build` returned.
+        lessons: During training, the list of labelled scenes that batches are drawn from. Each has
+            `scene`, which `encode` returned, and `labels`, with the arrays `actions` and `solved`.
     """
 
     _fits_shapes = False  # to a picture, which then shows what is invalid
@@ -78,22 +95,53 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
         self._tried: list[tuple[np.ndarray, bool]] = []
 
     def build(self) -> nn.Module:
-        """A network from (scenes, actions (scene, action, size)) to logits (scene, action)."""
+        """Creates the network. A subclass must write this method, which the constructor calls.
+
+        Returns:
+            A torch module. It is called with a list of encoded scenes and a NumPy array of actions
+            of shape (scene, action, 3 * balls). It must return logits of shape (scene, action), in
+            which a higher logit means that the action is more likely to solve the task.
+        """
         raise NotImplementedError
 
     def encode(self, observation: Observation) -> Any:
-        """A scene, in the form that the network takes."""
+        """Turns an observation into the network's input. A subclass must write this method.
+
+        It is called once for each task, and not for each action.
+
+        Args:
+            observation: The observation from the env's reset.
+
+        Returns:
+            The scene, in any form that your network takes.
+        """
         raise NotImplementedError
 
     def score_actions(self, observation: Observation, actions: np.ndarray) -> np.ndarray:
-        """For each action, the logit that it solves the observed task."""
+        """Scores actions on the observed task, without simulating them.
+
+        Args:
+            observation: The observation from the env's reset.
+            actions: An array of shape (action, 3 * balls).
+
+        Returns:
+            For each action, the logit of the probability that it solves the task.
+        """
         return self.logits(self.encode(observation), np.asarray(actions))
 
     def logits(self, scene: Any, actions: np.ndarray) -> np.ndarray:
         return logits_by(self.network, scene, actions)
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """This episode's candidates, starting from `actions`, and the value of each."""
+        """Chooses and scores the candidates of the current episode. Override it to add your own.
+
+        Args:
+            actions: The actions to start from, as an array of shape (action, 3 * balls).
+
+        Returns:
+            The candidates, and a logit for each, in no particular order. They are the given
+            actions, less those known to be invalid, and the actions that `refine` has found.
+        """
         score = functools.partial(self.logits, self._scene)
         rounds = 0 if self._on_grid else self.refine
         return refine(actions, score, self._validity(), rounds, _PER_ROUND, self.random)
@@ -150,15 +198,39 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
             self._online_optimizer.step()
 
     def losses(self, batch: Batch) -> dict[str, torch.Tensor]:
-        """`loss` is minimised. All are logged."""
+        """Computes the losses of one training batch. Override it to add a loss of your own.
+
+        Args:
+            batch: A named tuple with `lessons` (the batch's labelled scenes), `actions` of shape
+                (scene, action, 3 * balls), `solved` of shape (scene, action), and `rows`, which
+                holds the index of each action in its scene's labels.
+
+        Returns:
+            A dict of scalar tensors, all of which are logged. Its entry `loss` is minimised, and is
+            by default the binary cross-entropy of the logits.
+        """
         logits = self.network([each.scene for each in batch.lessons], batch.actions)
         return classification_losses(logits, batch.solved)
 
     def prepare(self, env: Any, data: TrainingData) -> None:
-        """Gathers what `lessons_for` draws from."""
+        """Labels the training tasks and fills `lessons`. Extend it to add training data.
+
+        Args:
+            env: The unwrapped env on the training split.
+            data: The `TrainingData` that was passed to `fit`.
+        """
         self.lessons = label_split(env, self.encode, self.labels, data.threads)
 
     def lessons_for(self, step: int, random: np.random.Generator) -> Sequence[LabelledScene]:
+        """Chooses the labelled scenes of one training batch.
+
+        Args:
+            step: The number of the training step, from 0.
+            random: A NumPy generator that is seeded for this step.
+
+        Returns:
+            By default, `batch_scenes` entries of `lessons`, drawn uniformly with replacement.
+        """
         return [self.lessons[i] for i in random.integers(len(self.lessons), size=self.batch_scenes)]
 
     def gather(self, data: TrainingData) -> None:

@@ -78,10 +78,20 @@ class Network(nn.Module):
 
 @dataclass(eq=False, kw_only=True)
 class DQN(RankingAgent):
-    """Scores actions from the picture of the scene.
+    """Learns from a scene's picture which actions solve it, and tries the likeliest first.
+
+    This is the classifier that the PHYRE paper calls DQN. A ResNet encodes the picture, and each
+    action scales and shifts that embedding (FiLM). It needs a checkpoint. An evaluation may change
+    the checkpoint's `candidates`, `refine`, `spread` and `online`.
 
     Args:
-        size: `paper` is ResNet-18 on the full raster, which needs a GPU to train.
+        candidates: The number of actions to score, from the start of PHYRE's standard list of
+            random actions. It is at most 1,000,000. In the runners, `paper` selects the PHYRE paper's
+            number, which is 10,000 for one ball within templates, 1,000 for one ball across
+            templates, and 100,000 for two balls. Under `protocol=deepphy`, the 512 actions of the
+            grid are scored instead.
+        size: `small` has two residual blocks on a 64 x 64 picture, and trains in minutes on a CPU.
+            `paper` is ResNet-18 on the full picture, and needs a GPU to train.
     """
 
     env_kwargs: ClassVar = {"obs_mode": "pixels"}
@@ -96,7 +106,7 @@ class DQN(RankingAgent):
         return Network(SIZES[self.size], 3 * self.balls)
 
     def encode(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
-        """How many pixels of each cell have each colour, and each colour's moments."""
+        # The number of pixels of each colour in each cell, and each colour's moments.
         masks = color_masks(observation["pixels"])
         moments = np.concatenate([_moments(mask) for mask in masks.T], dtype="f4")
         return pooled(masks, SIZES[self.size].pooling), moments

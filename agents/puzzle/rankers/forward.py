@@ -136,7 +136,18 @@ class SceneWithPaths(LabelledScene):
 
 @dataclass(eq=False, kw_only=True)
 class Forward(RankingAgent):
-    """Predicts ten seconds of motion for each action, and from that whether it solves the task."""
+    """Learns to predict the motion that an action causes, and ranks actions by that prediction.
+
+    An interaction network reads the scene's geometry, and predicts the poses of the moving bodies
+    for ten seconds. The predicted states of the green body give the action's score. The agent needs
+    the `objects` observation, so it cannot play under `protocol=paper`.
+
+    It needs a checkpoint. An evaluation may change the checkpoint's `candidates`, `refine`,
+    `spread` and `online`.
+
+    Args:
+        width: The number of units in each body's state, and in the layers that update it.
+    """
 
     needs_objects = True
 
@@ -154,7 +165,17 @@ class Forward(RankingAgent):
 
     @torch.inference_mode()
     def predict_motion(self, observation: Observation, action: np.ndarray) -> np.ndarray:
-        """In the form of `envs.phyre.diagnostics.true_motion`."""
+        """Predicts how every body moves in the ten seconds after an action.
+
+        Args:
+            observation: The observation from the env's reset.
+            action: One action, with three numbers for each ball.
+
+        Returns:
+            An array of shape (10, bodies + balls, 3), with the task's bodies before the balls.
+            After each second, it holds how far the centre of each body's initial bounding box has
+            moved in x and in y, in pixels, and how far the body has turned, in radians.
+        """
         layout = self.encode(observation)
         paths = self._unroll([layout], np.asarray(action)[None, None])[1].cpu().numpy() * _UNIT
         bodies = decode_objects(observation["objects"]).owners[-1] + 1

@@ -41,21 +41,41 @@ _OFFICIAL_WEIGHT = 2
 
 @dataclass(eq=False, kw_only=True)
 class Ranker(RankingAgent):
-    """Scores actions from the scene's shapes, which it is given or fits to the picture.
+    """Learns from a scene's geometry which actions solve it, and tries the likeliest first.
+
+    This is the strongest PHYRE agent here. A small network scores each ball by its geometric
+    relations to the scene's shapes. The agent reads the shapes from the `objects` observation, or
+    fits them to the picture, so one checkpoint serves both kinds of observation.
+
+    It needs a checkpoint, unless `generated` is 1. An evaluation starts from the checkpoint's
+    settings, and may change `candidates`, `refine`, `spread`, `online`, `recall`, `generated`,
+    `feedback` and `symmetric`.
 
     Args:
-        recall: The weight of a prior on the solutions of the training scenes that look like this
-            one, if any do. They also become candidates. With 0 it does without them.
-        members: Networks whose logits are averaged. They disagree most on unseen templates.
-        variations: Rearranged scenes to make from each training task. They help on unseen templates.
-        mining: Scenes per step on which to label the network's own favourites. Most are blends of
-            two training scenes. They help on known templates.
-        generated: The share of each logit that comes from a shipped network, which has learned from
-            generated scenes and from no PHYRE task. At 1, it needs no checkpoint.
-        feedback: Whether that network watches the frames of each failed attempt, and ranks again.
-            For one ball only, and not under `protocol=deepphy`, whose frames end too soon.
-        symmetric: Whether its own network also scores the scene in which the green and blue bodies
-            have swapped colours, which is the same task. The mean helps on unseen templates.
+        width: The number of units in each hidden layer.
+        depth: The number of residual layers.
+        recall: The weight of a prior that favours the solutions of similar training scenes. If any
+            training scene looks like the current one, those solutions join the candidates, and this
+            weight times the logarithm of the prior is added to every logit. 0 turns it off. A
+            checkpoint that was trained with 0 stores no solutions to recall.
+        members: The number of networks in an ensemble, whose logits are averaged. Every second
+            member sees only the features around the ball, without the scene embedding. An ensemble
+            helps on unseen templates.
+        variations: The number of extra training scenes to make from each training task, by moving,
+            resizing, flipping or dropping groups of touching bodies. They help on unseen templates.
+        mining: The number of scenes for hard-negative mining that are added per training step, from
+            step 500 on. Most of them are blends of two similar training scenes. On each, the 16
+            actions that the network favours are simulated and added to the training data. Mining
+            helps on known templates, and 0 turns it off.
+        generated: The share of each logit, from 0 to 1, that comes from a second, shipped network.
+            That network has learned from generated scenes and from no PHYRE task. Above 0, the run
+            is marked `extra_data`. At 1, the agent needs no checkpoint.
+        feedback: Whether that second network watches the frames of each failed attempt, and revises
+            the ranking. It has no effect if `generated` is 0, or under `protocol=deepphy`, whose
+            frames end too soon. With two balls and `generated` above 0, it must be false.
+        symmetric: Whether the checkpoint's own network also scores the scene with the green and
+            blue bodies' colours swapped, which is the same task, and averages the two logits. It
+            helps on unseen templates.
     """
 
     any_observation = _fits_shapes = True
@@ -76,12 +96,12 @@ class Ranker(RankingAgent):
 
     @staticmethod
     def env_kwargs_with(settings: Mapping[str, Any]) -> dict[str, Any]:
-        """What the runners add to `env_kwargs` for these settings, unless the user changes any of it."""
+        # The runners add these to `env_kwargs`, unless the user gives any of the same keywords.
         return FRAMES if settings.get("generated") and settings.get("feedback", True) else {}
 
     @staticmethod
     def needs_fitting_with(settings: Mapping[str, Any]) -> bool:
-        """Whether the runners ask for a checkpoint."""
+        # The runners ask for a checkpoint only if this is true.
         return settings.get("generated") != 1
 
     def __post_init__(self) -> None:
@@ -134,7 +154,7 @@ class Ranker(RankingAgent):
             candidates.values += self._feedback(failed, self.last)
 
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted."""
+        # Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted.
         bank = self._solution_bank if self.recall else None
         if not (density := bank and bank.from_lookalikes(self.scene())):
             return super().rank(actions)

@@ -27,23 +27,38 @@ _OWN_FIELDS = ("messages", "model", "stream")
 
 
 class VLM(PuzzleAgent):
-    """Plays through any OpenAI-compatible endpoint. A reply with no answer is an invalid attempt.
+    """Asks a vision-language model for each attempt, through any OpenAI-compatible endpoint.
+
+    It needs the extra `physzoo[vlm]`. There is no default model and no default endpoint. A reply
+    that holds no answer is an invalid action, which by default uses up an attempt.
 
     Args:
-        model: The model's name at the endpoint.
-        base_url: The endpoint, such as `http://localhost:8000/v1`. Without it, `$OPENAI_BASE_URL`.
-        api_key_env: The name of the environment variable that holds the key.
-        view: `pictures` shows the scene and frames of the last five attempts. `text` describes
-            the scene and those attempts' contacts, which needs `protocol=full`.
-        grid: Whether the model names one of DeepPHY's cells and radius levels, and not pixels. By
-            default it does under `protocol=deepphy`.
-        predict: Whether the model must first predict what will happen, as in DeepPHY's WM format.
-        prompt_file: A UTF-8 template to use in place of our prompt.
-        temperature: The sampling temperature. None leaves it to the endpoint.
-        max_tokens: The most tokens in a reply, reasoning included. None leaves it to the endpoint.
-        extra_body: Further fields of each request, such as `{"reasoning_effort": "high"}`.
-        retries: Times to try again after a rate limit, a server's error or a lost connection.
-        request_timeout: Seconds to wait for each reply.
+        model: The name of the model at the endpoint.
+        base_url: The address of the endpoint, such as `http://localhost:8000/v1`. It may hold no
+            password and no query, since the run stores it. None reads the environment variable
+            `OPENAI_BASE_URL`. Use that variable if the address may change before you resume a run,
+            since a run's settings may not change.
+        api_key_env: The name of the environment variable that holds the API key. On Ray, set that
+            variable on each node.
+        view: What the model is shown. `pictures` shows the scene, and the first five frames of each
+            of the last five attempts. `text` describes the scene's shapes and the contacts in those
+            attempts, which needs `protocol=full`.
+        grid: Whether the model answers with one of DeepPHY's grid cells and radius levels.
+            Otherwise it gives x, y and radius in pixels. None uses the grid only under
+            `protocol=deepphy`.
+        predict: Whether the model must first predict what will happen, as in DeepPHY's WM (world
+            model) format. Later prompts repeat its predictions.
+        prompt_file: The path of your own prompt template, in UTF-8 and of at most 1 MB. None uses
+            the built-in prompt.
+        temperature: The sampling temperature, from 0 to 2. The default is DeepPHY's. None leaves it
+            to the endpoint, as some reasoning models require.
+        max_tokens: The largest number of tokens in a reply, reasoning included. It is sent as
+            `max_completion_tokens`. The default is DeepPHY's, and None leaves it to the endpoint.
+        extra_body: Further fields to send with each request, such as
+            `{"reasoning_effort": "high"}`. They may not include `messages`, `model` or `stream`.
+        retries: How many times a call is tried again after a rate limit, a server error, a timeout
+            or a lost connection.
+        request_timeout: The number of seconds that each try of a call may take.
     """
 
     # Otherwise a model that always refuses would be asked 2,000 times on each task.
@@ -81,7 +96,7 @@ class VLM(PuzzleAgent):
 
     @staticmethod
     def env_kwargs_with(settings: Mapping[str, Any]) -> dict[str, Any]:
-        """What the runners add to `env_kwargs` for these settings, unless the user changes any of it."""
+        # The runners add these to `env_kwargs`, unless the user gives any of the same keywords.
         if settings.get("view") == "text":
             return {"describe": True}
         return {"obs_mode": "pixels", "frame_stride": DEEPPHY_STRIDE, "frame_keys": ["images"]}

@@ -30,12 +30,21 @@ _FIRST_DISCOUNT = 0.63  # of each later second's errors; it rises to 1 during tr
 
 @dataclass(eq=False, kw_only=True)
 class RPIN(RankingAgent):
-    """Predicts ten seconds of boxes and masks for each action, and from those whether it solves.
+    """Learns to predict motion from a scene's picture, and ranks actions by that prediction.
+
+    This is the region proposal interaction network of Qi et al. (2021). It predicts the bounding
+    box and the mask of each moving body for ten seconds. It learns motion from 48 simulations of
+    each training task, whatever `labels` is.
+
+    It needs a checkpoint. An evaluation may change the checkpoint's `candidates`, `refine`,
+    `spread`, `online` and `rank_by`.
 
     Args:
-        size: `paper` has the published layers, which need a GPU.
-        rank_by: `head` judges the predicted states, and `video` the frames that are painted from
-            the predicted boxes and masks. Training fits both.
+        size: `small` encodes a 64 x 64 picture once for all actions, and trains on a CPU. `paper`
+            has the published layers, encodes a 128 x 128 picture for each action, and needs a GPU.
+        rank_by: What scores an action. `head` is a classifier on the bodies' predicted states.
+            `video` is a ResNet on frames that are painted from the predicted boxes and masks. One
+            training fits both.
     """
 
     env_kwargs: ClassVar = {"obs_mode": "pixels"}
@@ -75,11 +84,19 @@ class RPIN(RankingAgent):
 
     @torch.inference_mode()
     def predict_bodies(self, observation: Observation, action: np.ndarray) -> dict[str, np.ndarray]:
-        """The moving bodies after each of ten seconds: the balls, the green body, and then the others.
+        """Predicts the boxes and masks of the moving bodies in the ten seconds after an action.
+
+        The bodies are the balls, then the green body, and then the other dynamic bodies.
+
+        Args:
+            observation: The observation from the env's reset.
+            action: One action, with three numbers for each ball.
 
         Returns:
-            `boxes` (second, body, 4), each left, bottom, right and top in pixels. `masks` (second,
-            body, row, column), upright probabilities that fill the boxes. `colors` (body,), as codes.
+            A dict of three arrays. `boxes` has the shape (second, body, 4), and holds each box's
+            left, bottom, right and top in pixels. `masks` has the shape (second, body, row,
+            column), and holds upright images of probabilities that are stretched to fill the boxes.
+            `colors` holds each body's colour code.
         """
         view, action = self.encode(observation), np.asarray(action)
         prediction = self._model.predict([view], action[None, None])
