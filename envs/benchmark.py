@@ -1,18 +1,18 @@
-"""What an env can tell the runners about itself. All of it is optional.
+"""What an env can tell the runners about itself, through the keys and protocols here. All is optional.
 
 In `env.metadata`:
-    scores: Keys of the last `info` whose means lead the summary. An episode without one scores 0.
+    scores: Keys of an episode's last `info` whose means lead the summary. A missing key counts as 0.
         As a dict, it gives each key's lowest and highest value, with None for an open end.
     curves: `reward`, or keys of `info`, that are stored at every step and plotted.
     incidental: Keywords that change no case and no score, and so may differ between compared runs.
-    implied: Keywords whose values this env's other keywords decided. A run records those values.
-    unrestricted: If its `protocol` hides something from the agent, the keywords that show all. A fit
-        within an evaluation gets them, and a privileged agent is refused.
+    implied: The values that the env chose for some keywords because of others. A run records them.
+    unrestricted: Only if the env hides something from the agent, the keywords that make it show
+        everything. An evaluation fits its agent on an env with these, and refuses a privileged agent.
 
 In `info`:
     is_success: Whether the episode succeeded. Without it, `success` is read.
     outcome: The env's own reason for an episode that ended without success.
-    attempts: How many attempts the episode took. It is read beside a score in `ATTEMPT_BUDGETS`.
+    attempts: How many attempts the episode took. It is read if a score is in `ATTEMPT_BUDGETS`.
 """
 
 import math
@@ -27,9 +27,13 @@ from envs.core.progress import warn_once
 
 SUCCESS_KEYS = ("is_success", "success")
 ATTEMPT_LOG = "attempt_log"
-# What the literature fixes about its scores. These go by name, so they also hold for stored runs.
-ATTEMPT_BUDGETS = {"auccess": 10}  # beside this score, papers give success within so many attempts
-WITHIN = "success_within_{}_attempts"  # the name of that rate, which an env may also give itself
+# Facts about published scores. They go by the score's name, so they hold for stored runs too.
+ATTEMPT_BUDGETS = {
+    "auccess": 10
+}  # papers report it with the success rate within this many attempts
+WITHIN = (
+    "success_within_{}_attempts"  # the name of such a rate, which an env may also report itself
+)
 _RANGES = {"normalized_performance": (None, 1)}
 
 
@@ -51,7 +55,7 @@ def score_range(scores: Iterable[str], key: str) -> tuple[float, float]:
 
 
 def success_of(info: Mapping[str, Any]) -> bool | None:
-    """None if `info` gives no verdict. NaN, a fraction, or only some of several flags is a failure."""
+    """Whether `info` reports success, or None if it does not say. Every flag in it must be 1 or more."""
     for key in (key for key in SUCCESS_KEYS if key in info):
         try:
             value = info[key]  # a tensor on a GPU, or with a gradient, makes no array by itself
@@ -91,7 +95,7 @@ class OpensOtherCases(Protocol):
     """A benchmark that can be reset to a case which it does not list."""
 
     def opened_cases(self) -> set[str]:
-        """The names of all that it has opened, in a set that it goes on adding to."""
+        """The names of the cases that the env has opened, in a set that it goes on adding to."""
 
 
 @runtime_checkable
@@ -99,7 +103,7 @@ class Diagnosable(Protocol):
     """An env that can measure more of some agents than an episode shows."""
 
     def diagnose(self, agent: Any, picture: Path | None) -> dict[str, float]:
-        """Figures on the case that was just played; none for an agent that it cannot question."""
+        """Figures about the agent on the case just played, if any. It may save a PNG at `picture`."""
 
 
 @runtime_checkable
@@ -107,15 +111,15 @@ class Drawable(Protocol):
     """An env that can explain a case, and an agent's episode on it, in one picture."""
 
     def attempt_log(self) -> str:
-        """The episode so far, in one line, which its row in the run keeps under `ATTEMPT_LOG`."""
+        """The episode so far as one line of text, which the run stores under the key `ATTEMPT_LOG`."""
 
     def draw_episode(self, attempt_log: str, agent: Any) -> bytes:
-        """A PNG of the case that it was reset to. The log may be empty, and the agent None."""
+        """A PNG of the current case and that log. The log may be empty, and the agent None."""
 
 
 @runtime_checkable
 class Restorable(Protocol):
-    """An env that a planner can try actions on. A copy whose `blind` is set may skip observations."""
+    """An env whose state a planner can restore. If it sets `blind`, the env may skip observations."""
 
     def get_state(self) -> Any: ...
 

@@ -34,7 +34,7 @@ def checked_action(action: Any, size: int) -> np.ndarray:
 
 
 def checked_state(state: Any, own: np.ndarray, scene: str) -> np.ndarray:
-    """A state's first number tells which scene it is from."""
+    """Refuses a state that is not of the same scene as `own`. A state's first number names its scene."""
     fits = isinstance(state, np.ndarray) and (state.shape, state.dtype) == (own.shape, own.dtype)
     if not fits or state[0] != own[0] or not np.isfinite(state).all():
         raise UserError(f"That is no state of {scene}, or use one from get_state().")

@@ -19,7 +19,7 @@ class UserError(ValueError):
 
 
 class BadAction(UserError):
-    """It leaves the env as it was, and in a run, fails only its own episode."""
+    """An action of the wrong form. It leaves the env as it was, and fails only its own episode."""
 
 
 class RunFailed(RuntimeError):
@@ -45,7 +45,7 @@ def place_of(error: BaseException) -> str:
 
 
 def interrupt_behind(error: BaseException | None) -> KeyboardInterrupt | None:
-    """Compiled code and imports may turn a Ctrl-C into some other error."""
+    """The Ctrl-C that caused an error, if any. Compiled code and imports may disguise one."""
     while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__context__
     return error

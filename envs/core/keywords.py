@@ -16,7 +16,7 @@ _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def reference_in(value: Any) -> tuple[str, str] | None:
-    """The two parts of `module:Name`. `load_class` imports nothing else."""
+    """The module and the name in text of the form `module:Name`, or None for any other value."""
     module, _, name = value.partition(":") if isinstance(value, str) else ("", "", "")
     return (module, name) if all(map(str.isidentifier, [*module.split("."), name])) else None
 

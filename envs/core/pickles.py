@@ -93,14 +93,14 @@ def _as_bytes(content: Any, encoding: str = "latin1") -> bytes:
     return content.encode("latin1") if isinstance(content, str) else bytes(memoryview(content))
 
 
+def _array(data: Any, kind: _StoredType, shape: Any, order: Any) -> np.ndarray:
+    return np.frombuffer(_as_bytes(data), kind.dtype).reshape(shape, order=order)
+
+
 _NUMPY = {
     "__builtin__.bytes": lambda: b"",
     "_codecs.encode": _as_bytes,
     "numpy._core.multiarray._reconstruct": lambda *_: _Array(0),
-    "numpy._core.multiarray.scalar": lambda kind, data: np.frombuffer(_as_bytes(data), kind.dtype)[
-        0
-    ],
-    "numpy._core.numeric._frombuffer": lambda data, kind, shape, order: np.frombuffer(
-        _as_bytes(data), kind.dtype
-    ).reshape(shape, order=order),
+    "numpy._core.multiarray.scalar": lambda kind, data: _array(data, kind, (1,), "C")[0],
+    "numpy._core.numeric._frombuffer": _array,
 }

@@ -15,7 +15,7 @@ def notify(message: str) -> None:
 
 @functools.cache
 def warn_once(message: str) -> None:
-    """For what would otherwise be said in every episode."""
+    """Prints a warning only the first time, since some would come up in every episode."""
     notify(f"Warning: {message}")
 
 
@@ -24,7 +24,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """Rounded, in the largest unit of which there are two."""
+    """Rounded, in the largest unit that fits at least twice, as in `90 seconds` or `3 hours`."""
     for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size:
             return counted(round(seconds / size), unit)

@@ -53,7 +53,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_scratch(folder: Path) -> None:
-    """What `atomic_path` left when its process was killed. Nothing else may be writing there."""
+    """Deletes what `atomic_path` left when its process was killed. Nothing may be writing there."""
     for path in folder.rglob("." + "[0-9a-f]" * 32 + "*"):
         path.unlink()
 

@@ -1,7 +1,7 @@
 """An episode's attempts as one line of text, which a run keeps in order to draw them.
 
 An attempt is its balls' x, y and radius in pixels, and its status, as in `120,200,8:-1 31,40,12:1`.
-One that places no ball is only its status, as in `:0`.
+An attempt that places no ball is only its status, as in `:0`.
 """
 
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ class Attempt(NamedTuple):
 
 
 def to_text(attempts: Iterable[tuple[np.ndarray, Status]]) -> str:
-    """From their actions."""
+    """Takes the action and the status of each attempt."""
     words = []
     for action, status in attempts:
         places = ((action >= 0) & (action <= 1)).all() and not is_no_ball(action[None])[0]

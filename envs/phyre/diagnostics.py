@@ -1,15 +1,16 @@
 """Measures a ranker or a forward model against the simulator, apart from any episode.
 
-The agent answers questions here. It is told nothing, so no score is affected.
+The agent is asked for scores and predictions, and is told no outcome, so its score is not affected.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from envs.core.errors import UserError
 from envs.core.storage import atomic_path
@@ -22,6 +23,7 @@ from envs.phyre.rules import MAX_ATTEMPTS, SCENE_SIZE, STEPS_PER_SECOND, Status
 from envs.phyre.scoring import auccess
 from envs.phyre.simulation import outcomes, rollout
 from envs.phyre.task import Task
+from envs.phyre.video import captioned
 
 HORIZON = 10  # seconds
 _CANDIDATES = (1000, 2000, 5000, 10_000)
@@ -34,18 +36,39 @@ _DRAWN_SECONDS = (0, 1, 2, 3, 4, 6)
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 
-def judged_actions(task: Task, balls: int, engine: str) -> tuple[np.ndarray, np.ndarray]:
+def diagnose(
+    agent: Any, observation: Any, task: Task, balls: int, engine: str, picture: Path | None
+) -> dict[str, float]:
+    """Figures on the agent's `score_actions` and `predict_motion`, whichever of them it has."""
+    score, predicts = scorer_of(agent, observation), hasattr(agent, "predict_motion")
+    figures: dict[str, float] = {}
+    if score or predicts:
+        labelled = _labelled_actions(task, balls, engine)
+        if score:
+            figures |= _ranking_figures(task, score, *labelled, engine)
+        if predicts:
+            predict = functools.partial(agent.predict_motion, observation)
+            figures |= _prediction_figures(task, predict, *labelled, engine, picture)
+    return figures
+
+
+def scorer_of(agent: Any, observation: Any) -> Scorer | None:
+    """The agent's `score_actions` for this observation, with a check of its answers."""
+    if not hasattr(agent, "score_actions"):
+        return None
+    return lambda actions: _checked(
+        agent.score_actions(observation, actions.copy()), actions.shape[:1]
+    )
+
+
+def _labelled_actions(task: Task, balls: int, engine: str) -> tuple[np.ndarray, np.ndarray]:
     """Some actions that solve the task, and some that are valid and do not."""
     actions = np.vstack([published_solutions(task, balls), standard_actions(_JUDGED, balls)])
     statuses = outcomes(task, actions, threads=1, engine=engine)
     return actions[statuses == Status.SOLVED], actions[statuses == Status.NOT_SOLVED]
 
 
-def checked_scores(agent: Any, observation: Any, actions: np.ndarray) -> np.ndarray:
-    return _checked(agent.score_actions(observation, actions.copy()), actions.shape[:1])
-
-
-def ranking_figures(
+def _ranking_figures(
     task: Task, score: Scorer, solving: np.ndarray, failing: np.ndarray, engine: str
 ) -> dict[str, float]:
     def ranked(actions: np.ndarray) -> np.ndarray:
@@ -69,6 +92,7 @@ def ranking_figures(
 
 
 def _play(task: Task, actions: np.ndarray, engine: str) -> float:
+    """The AUCCESS of trying the actions in order."""
     for first, end in itertools.pairwise(_BATCH_ENDS):
         solved = outcomes(task, actions[first:end], threads=1, engine=engine) == Status.SOLVED
         if solved.any():
@@ -83,16 +107,16 @@ def true_motion(task: Task, action: np.ndarray, engine: str = "fast") -> np.ndar
     turned. NaN after the simulation has ended.
     """
     run = _rollout(task, action, engine)
-    origins, spokes = _anchors(run)
+    origins, offsets = _anchors(run)
     poses = run.poses[1 : HORIZON + 1].astype(np.float64)
     turns = poses[..., 2] - origins[:, 2]
-    shifts = (poses - origins)[..., :2] @ (1, 1j) + spokes * (np.exp(1j * turns) - 1)
+    shifts = (poses - origins)[..., :2] @ (1, 1j) + offsets * (np.exp(1j * turns) - 1)
     motion = np.full((HORIZON, len(origins), 3), np.nan)
     motion[: len(poses)] = np.stack([shifts.real, shifts.imag, turns], -1)
     return motion
 
 
-def prediction_figures(
+def _prediction_figures(
     task: Task,
     predict: Scorer,
     solving: np.ndarray,
@@ -124,7 +148,7 @@ def _rollout(task: Task, action: np.ndarray, engine: str) -> Rollout:
 
 
 def _anchors(run: Rollout) -> tuple[np.ndarray, np.ndarray]:
-    """Each body's first pose, and the way from its origin to the middle of its box."""
+    """Each body's first pose, and the offset from its origin to its box's middle, as x + iy."""
     origins = np.vstack([geometry_of(run.task).poses, run.balls * (1, 1, 0)])
     middles = np.vstack([body_boxes(scene_of(run.task))[0], run.balls[:, :2]])
     return origins, (middles - origins[:, :2]) @ (1, 1j)
@@ -132,9 +156,9 @@ def _anchors(run: Rollout) -> tuple[np.ndarray, np.ndarray]:
 
 def _draw(run: Rollout, motion: np.ndarray, path: Path) -> None:
     """A strip of the true frames, above one of the predicted."""
-    origins, spokes = _anchors(run)
+    origins, offsets = _anchors(run)
     motion = np.concatenate([np.zeros_like(motion[:1]), motion])
-    back = spokes * (1 - np.exp(1j * motion[..., 2]))
+    back = offsets * (1 - np.exp(1j * motion[..., 2]))
     poses = origins + motion + np.stack([back.real, back.imag, np.zeros(back.shape)], -1)
     imagined = Rollout(run.task, run.balls, 0, 0, poses, poses[-1])
     seconds, cell = [second for second in _DRAWN_SECONDS if second < len(run.poses)], SCENE_SIZE + 2
@@ -143,12 +167,8 @@ def _draw(run: Rollout, motion: np.ndarray, path: Path) -> None:
         (("true", run.images()), ("predicted", imagined.images()))
     ):
         for column, second in enumerate(seconds):
-            left, top = column * cell + 1, row * cell + 1
-            sheet.paste(Image.fromarray(images[second]), (left, top))
-            caption, font = f"{name}, {second} s", ImageFont.load_default(13)
-            ImageDraw.Draw(sheet).text(
-                (left + 6, top + 4), caption, "#444", font, stroke_width=2, stroke_fill="white"
-            )
+            image = Image.fromarray(captioned(images[second], f"{name}, {second} s"))
+            sheet.paste(image, (column * cell + 1, row * cell + 1))
     path.parent.mkdir(exist_ok=True)
     with atomic_path(path) as scratch:
         sheet.save(scratch)

@@ -20,7 +20,7 @@ from envs.phyre.geometry import obstacles_of
 from envs.phyre.grid import GRID_ACTIONS, SIDE
 from envs.phyre.observations import encode_pixels
 from envs.phyre.rules import MAX_RADIUS, MAX_STEPS, MIN_RADIUS, SCENE_SIZE, STEPS_PER_SECOND, Status
-from envs.phyre.simulation import outcomes
+from envs.phyre.simulation import outcomes, that_solve
 from envs.phyre.tables import OutcomeTable, shipped_actions
 from envs.phyre.task import Task
 
@@ -61,7 +61,7 @@ def draw_task(
     attempts: Sequence[Attempt],
     score: Callable[[np.ndarray], np.ndarray] | None,
 ) -> bytes:
-    """As a PNG. `score` is a ranker's."""
+    """Returns a PNG. `score` rates actions, if the agent is a ranker, and gets a panel of its own."""
     figure = Figure((3.7 * (3 + bool(score)), 4.1), layout="constrained")
     panels, scene = list(figure.subplots(1, 3 + bool(score))), encode_pixels(task, SCENE_SIZE)
     for axes in panels:
@@ -178,5 +178,4 @@ def _stored_solutions(task: Task, balls: int) -> np.ndarray:
     stored = (
         catalog.published_solutions(task, balls) if catalog.is_official(task) else task.solutions
     )
-    fitting = np.reshape([action for action in stored if len(action) == 3 * balls], (-1, 3 * balls))
-    return fitting[outcomes(task, fitting) == Status.SOLVED]
+    return that_solve(task, stored, balls)

@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from envs.phyre import shapes
+from envs.phyre.body import KINDS, MAX_LENGTH, MIN_LENGTH, Body
 from envs.phyre.geometry import CACHED_TASKS, Geometry
 from envs.phyre.raster import rasterize
 from envs.phyre.rules import SCENE_SIZE, Color
-from envs.phyre.task import KINDS, MAX_LENGTH, MIN_LENGTH, Body, Task
+from envs.phyre.task import Task
 
 FEATURE_SIZE = 14
 DIAMETER = 3
@@ -70,7 +71,7 @@ def features_to_objects(features: np.ndarray) -> list[Object]:
         diameter = min(diameter, MAX_LENGTH)
         kind, color = KINDS[row[KIND_COLUMNS].argmax()], Color(row[COLOR_COLUMNS].argmax() + 1)
         angle = turns % 1 * math.tau
-        origin = complex(x, y) - 1j * _lift(kind, diameter) * cmath.exp(1j * angle)
+        origin = complex(x, y) - 1j * _centroid_height(kind, diameter) * cmath.exp(1j * angle)
         # The scene's own balls have radii of a whole number and a half.
         radius = diameter / 2 if color == Color.RED else int(diameter / 2 - 0.5) + 0.5
         polygons = () if kind == "ball" else _polygons(kind, diameter)
@@ -110,7 +111,7 @@ def _labels(task: Task, radii: tuple[float, ...]) -> tuple[np.ndarray, ...]:
 
 def _label(body: Body) -> _Label:
     if body.diameter:
-        return _Label(body.kind, body.diameter, 1j * _lift(body.kind, body.diameter))
+        return _Label(body.kind, body.diameter, 1j * _centroid_height(body.kind, body.diameter))
     if body.radius:
         return _Label(body.kind or "ball", 2 * body.radius)
     # A bar lies along the body's longest edge, and spans the box around the body.
@@ -123,7 +124,7 @@ def _label(body: Body) -> _Label:
 
 
 @functools.lru_cache(CACHED_TASKS)
-def _lift(kind: str | None, diameter: float) -> float:
+def _centroid_height(kind: str | None, diameter: float) -> float:
     """The height of a standard body's centroid over its origin."""
     return shapes.centroid(_polygons(kind, diameter))[0][1] if kind == "jar" else 0.0
 

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from envs.phyre.body import Body
 from envs.phyre.rules import MAX_VERTICES, Color
-from envs.phyre.task import WALLS, Body, Task
+from envs.phyre.task import WALLS, Task
 
 OUTLINE_SIZE = 2 * MAX_VERTICES + 1
 CACHED_TASKS = 4096  # more than a whole tier

@@ -36,7 +36,7 @@ def grid_action(cell: int, level: int) -> np.ndarray:
 
 
 def snapped(action: Any) -> np.ndarray:
-    """Each number chooses by the eighth of [0, 1] that it is in. One outside that stays invalid."""
+    """The grid action whose cell and level the action lies in. One outside [0, 1] stays invalid."""
     if not all(0 <= number <= 1 for number in action):
         return np.asarray(action)
     column, row, level = (min(int(number * SIDE), SIDE - 1) for number in action)

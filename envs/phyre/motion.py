@@ -1,4 +1,4 @@
-"""What a simulation showed."""
+"""The recorded motion of a scene, and pictures of it."""
 
 import functools
 from dataclasses import dataclass

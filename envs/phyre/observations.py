@@ -8,15 +8,17 @@ import numpy as np
 from gymnasium import spaces
 
 from envs.core.errors import UserError, check_choice
+from envs.phyre.body import MAX_LENGTH
 from envs.phyre.geometry import OUTLINE_SIZE, geometry_of
 from envs.phyre.motion import Rollout, body_numbers
 from envs.phyre.raster import rasterize, shrunk, to_rgb
-from envs.phyre.rules import SCENE_SIZE, Color
-from envs.phyre.task import MAX_LENGTH, Task
+from envs.phyre.rules import MAX_STEPS, SCENE_SIZE, Color
+from envs.phyre.task import Task
 
 OBJECT_ROWS = 64  # enough for every official task
 DEFAULT_FRAME_KEYS = ("frames", "boxes", "masks")
 FRAME_KEYS = ("images", *DEFAULT_FRAME_KEYS)
+PATH_STRIDE = 10  # steps between the points of a path
 RECENT_ATTEMPTS = 8
 ATTEMPT_EXTRAS = 4  # columns after the action: status, goal distance, longest touch, attempts used
 
@@ -36,8 +38,12 @@ def objects_space(rows: int) -> spaces.Box:
     return spaces.Box(-_BOUND, _BOUND, (rows, OUTLINE_SIZE + len(_ROLES) + 1), np.float32)
 
 
-def attempts_space(action_size: int) -> spaces.Box:
-    return spaces.Box(-1, 1, (RECENT_ATTEMPTS, action_size + ATTEMPT_EXTRAS), np.float32)
+def attempts_shape(balls: int) -> tuple[int, int]:
+    return RECENT_ATTEMPTS, 3 * balls + ATTEMPT_EXTRAS
+
+
+def attempts_space(balls: int) -> spaces.Box:
+    return spaces.Box(-1, 1, attempts_shape(balls), np.float32)
 
 
 def encode_objects(task: Task, rows: int) -> np.ndarray:
@@ -88,13 +94,24 @@ def checked_frame_keys(keys: Any, stride: int) -> list[str]:
     return listed
 
 
+def encode_paths(motion: Rollout, rows: int, balls: int) -> np.ndarray:
+    """Padded as in `encode_motion`."""
+    paths = np.zeros((MAX_STEPS // PATH_STRIDE, rows + balls, 3), np.float32)
+    frames, columns = len(motion.poses), _body_columns(motion, rows)
+    paths[:frames, columns], paths[frames:, columns] = motion.poses, motion.final_poses
+    return paths
+
+
 def encode_motion(
     motion: Rollout, keys: Sequence[str], frames: int, size: int, rows: int, balls: int
 ) -> dict[str, Any]:
-    """One shape for every task: the last frame is repeated, and the balls come after `rows` bodies."""
+    """The frames of an attempt, padded to one shape for every task, which vector envs need.
+
+    The last frame is repeated, and the balls come after `rows` bodies.
+    """
     motion = dataclasses.replace(motion, poses=motion.poses[:frames])
     padded = np.minimum(np.arange(frames), len(motion.poses) - 1)
-    columns = np.r_[: len(motion.task.bodies), rows : rows + len(motion.balls)]
+    columns = _body_columns(motion, rows)
 
     def boxes() -> np.ndarray:
         every = np.zeros((len(motion.poses), rows + balls, 4), np.float32)
@@ -108,3 +125,8 @@ def encode_motion(
         "masks": lambda: body_numbers(motion, columns + 1),
     }
     return {"frame_count": len(motion.poses)} | {key: drawings[key]()[padded] for key in keys}
+
+
+def _body_columns(motion: Rollout, rows: int) -> np.ndarray:
+    """Where each of the rollout's bodies goes in a padded array."""
+    return np.asarray(np.r_[: len(motion.task.bodies), rows : rows + len(motion.balls)])

@@ -3,13 +3,10 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from envs.phyre.body import Body
 from envs.phyre.rules import SCENE_SIZE
 from envs.phyre.shapes import Polygon
-
-if TYPE_CHECKING:
-    from envs.phyre.task import Body
 
 _TOLERANCE = 1.5  # pixels; the simulator eases a smaller overlap apart
 _ROUNDING = 1e-9  # pixels
@@ -17,8 +14,8 @@ _ROUNDING = 1e-9  # pixels
 _Convex = tuple[list[complex], float]  # corners, or a circle's centre, and a radius
 
 
-def misplacements(bodies: Sequence["Body"]) -> Iterator[str]:
-    """A phrase for each. Static bodies may overlap each other, and reach out of the scene."""
+def misplacements(bodies: Sequence[Body]) -> Iterator[str]:
+    """Describes each misplaced body. Static bodies may overlap each other, or stick out of the scene."""
     boxes = [body.bounds for body in bodies]
     for index, (body, (left, bottom, right, top)) in enumerate(zip(bodies, boxes, strict=True)):
         if is_outside(body):
@@ -35,12 +32,12 @@ def misplacements(bodies: Sequence["Body"]) -> Iterator[str]:
                 yield f"bodies {i} and {j} overlap by {depth:.1f} pixels"
 
 
-def is_outside(body: "Body") -> bool:
+def is_outside(body: Body) -> bool:
     left, bottom, right, top = body.bounds
     return min(right, top) < 0 or max(left, bottom) > SCENE_SIZE
 
 
-def overlap(one: "Body", other: "Body") -> float:
+def overlap(one: Body, other: Body) -> float:
     """How deep the bodies' shapes are in each other, in pixels. Negative if they are apart."""
     return max(itertools.starmap(_depth, itertools.product(_parts(one), _parts(other))))
 
@@ -51,7 +48,7 @@ def polygons_overlap(one: Polygon, other: Polygon) -> bool:
     return _depth((a, 0), (b, 0)) > _ROUNDING
 
 
-def _parts(body: "Body") -> list[_Convex]:
+def _parts(body: Body) -> list[_Convex]:
     if body.radius:
         return [([complex(body.x, body.y)], body.radius)]
     return [([complex(*corner) for corner in corners], 0.0) for corners in body.corners()]

@@ -1,7 +1,7 @@
 """What an agent may be shown and may do.
 
-`full` shows all. `paper` shows only what published agents see. `deepphy` shows that too, and has the
-rules of DeepPHY (Xu et al., 2025).
+`full` shows everything. `paper` shows only what published agents see. `deepphy` shows as little as
+`paper`, and adds the rules of DeepPHY (Xu et al., 2025).
 """
 
 from collections.abc import Mapping, Sequence
@@ -47,23 +47,31 @@ def paper_info(info: Mapping[str, Any], scores: Sequence[str]) -> PaperView:
 
 
 def check_only_pictures(
-    protocol: str, obs_mode: str, image_size: int, frame_keys: Sequence[str], **flags: bool
+    protocol: str,
+    obs_mode: str,
+    image_size: int,
+    frame_keys: Sequence[str],
+    paths: bool,
+    describe: bool,
 ) -> None:
     """Refuses the keywords that would show more. The user or the agent may have asked for them."""
     beyond = {
         "obs_mode=objects": obs_mode == "objects",
         f"an image_size over {SCENE_SIZE}": image_size > SCENE_SIZE,
-        **{f"{name}=True": value for name, value in flags.items()},
+        "paths=True": paths,
+        "describe=True": describe,
         **{f"the frame key {key}": key not in PICTURES for key in frame_keys},
     }
     if asked := [name for name, given in beyond.items() if given]:
-        raise UserError(
-            f"protocol={protocol} shows only pictures, so it refuses {asked[0]}. {_FIX}"
-        )
+        raise shows_too_much(protocol, asked[0])
+
+
+def shows_too_much(protocol: str, asked: str) -> UserError:
+    return UserError(f"protocol={protocol} shows only pictures, so it refuses {asked}. {_FIX}")
 
 
 def check_deepphy(balls: int, max_attempts: int, charge_invalid: bool, frame_stride: int) -> None:
-    """Refuses the keywords that would make it easier."""
+    """Refuses the keywords that would make a task easier than it is in DeepPHY."""
     broken = {
         "has one ball": balls > 1,
         f"has at most {DEEPPHY_ATTEMPTS} attempts": max_attempts > DEEPPHY_ATTEMPTS,

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -129,8 +129,24 @@ def rollout(
     )
 
 
+def known_solutions(task: Task, balls: int) -> np.ndarray:
+    """As `PhyreEnv.solutions` describes."""
+    if catalog.is_official(task):
+        return catalog.published_solutions(task, balls)
+    stored = that_solve(task, task.solutions, balls)  # the scene may have been edited since
+    return stored[:_SOLUTIONS] if len(stored) else _find_solutions(task, balls).copy()
+
+
+def that_solve(task: Task, actions: Iterable[Any], balls: int) -> np.ndarray:
+    """The actions that have this number of balls, and solve the task."""
+    fitting = np.reshape(
+        [action for action in actions if len(action) == 3 * balls], (-1, 3 * balls)
+    )
+    return fitting[outcomes(task, fitting, threads=1) == Status.SOLVED]
+
+
 @functools.lru_cache(4096)
-def find_solutions(task: Task, balls: int) -> np.ndarray:
+def _find_solutions(task: Task, balls: int) -> np.ndarray:
     """The first few of the standard actions that solve a task. There may be none."""
     found, listed = np.empty((0, 3 * balls)), standard_actions(_SEARCHED, balls)
     for batch in np.split(listed, _SEARCHED // _SEARCH_BATCH):

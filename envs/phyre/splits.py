@@ -1,4 +1,4 @@
-"""The env's `tasks` keyword: the tasks that a user gives in place of a fold's."""
+"""The tasks that an env plays: a split of an official fold, or what its keyword `tasks` names."""
 
 import itertools
 import os
@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from envs.benchmark import MissingSplit
-from envs.core.errors import UserError, check_choice
+from envs.benchmark import ListedCase, MissingSplit
+from envs.core.errors import UserError, check_choice, check_integer, unknown
 from envs.core.storage import user_path
 from envs.phyre.data import catalog
-from envs.phyre.data.folds import SPLITS, load_fold
+from envs.phyre.data.folds import FOLDS, SPLITS, load_fold
 from envs.phyre.simulation import TaskSource, load_task
-from envs.phyre.task import Task
+from envs.phyre.task import Task, template_of
 from envs.phyre.task_files import MAX_FOLDER_FILES
 
 Tasks = TaskSource | Sequence[TaskSource]
@@ -20,7 +20,54 @@ Tasks = TaskSource | Sequence[TaskSource]
 _DISJOINT = ("train", "dev", "test")
 
 
-class OwnTasks:
+class SplitTasks:
+    """The tasks of an env's split. `opened` collects the id of every task that has been opened."""
+
+    def __init__(
+        self, setup: str, fold: int, split: str, tasks: Tasks | Mapping[str, Tasks] | None
+    ) -> None:
+        check_integer("fold", fold, 0, FOLDS - 1)
+        check_choice("split", split, SPLITS)
+        self.split, self.opened = split, set[str]()
+        self._own = None if tasks is None else _OwnTasks(tasks)
+        self._in_split = self._own.of(split, setup, fold) if self._own else {}
+        self.ids: tuple[str, ...] = tuple(self._in_split) or getattr(load_fold(setup, fold), split)
+
+    @property
+    def most_own_shapes(self) -> int:
+        """Counted over all of the user's splits, so that their envs have the same spaces."""
+        return max(task.shape_count for task in self._own.all.values()) if self._own else 0
+
+    @property
+    def has_own_splits(self) -> bool:
+        """Unless the user gave each split its own tasks, agents learn from the official ones."""
+        return self._own is not None and self._own.by_split
+
+    def open(self, task_id: str) -> Task:
+        """One of the user's tasks in this split. If the user gave none, any official task."""
+        if self._own and task_id not in self._in_split:
+            raise unknown("task", task_id, self._in_split)
+        task = self._in_split[task_id] if self._own else catalog.load_task(str(task_id))
+        self.opened.add(task.id)
+        return task
+
+    def cases(self) -> list[ListedCase]:
+        """Templates take turns, so that a run of a few episodes still covers many templates."""
+        seen: Counter[str] = Counter()
+        turns = {}
+        for task_id in self.ids:
+            seen[template_of(task_id)] += 1
+            turns[task_id] = seen[template_of(task_id)]
+        return [
+            ListedCase(task_id, {"task_id": task_id}, {"template": template_of(task_id)})
+            for task_id in sorted(turns, key=turns.__getitem__)
+        ]
+
+    def provenance(self) -> dict[str, Any]:
+        return {"tasks": self._own.digests()} if self._own else {}
+
+
+class _OwnTasks:
     """One set of tasks that stands for every split, or with a dict by split, a set for each."""
 
     def __init__(self, tasks: Tasks | Mapping[str, Tasks]) -> None:
@@ -44,10 +91,8 @@ class OwnTasks:
         if not self.by_split:
             elsewhere: set[str] = set()
             for template in self._templates:
-                ids, in_split = (
-                    set(catalog.templates()[template]),
-                    getattr(load_fold(setup, fold), split),
-                )
+                ids = set(catalog.templates()[template])
+                in_split = getattr(load_fold(setup, fold), split)
                 elsewhere |= set() if ids.isdisjoint(in_split) else ids.difference(in_split)
             return {key: task for key, task in self.all.items() if key not in elsewhere}
         parts = ("train", "dev") if split == "trainval" else (split,)

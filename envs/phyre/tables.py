@@ -180,7 +180,7 @@ def shipped_actions(table: OutcomeTable, task_id: str) -> int:
 
 
 def extend_row(table: OutcomeTable, task_id: str, start: int, statuses: np.ndarray) -> None:
-    """With those of the actions from `start` on, unless another process has stored them meanwhile."""
+    """Stores the statuses of the actions from `start` on, unless another process already has."""
     with filelock.FileLock(table.folder / ".lock"):
         if start <= len(row := table.stored(task_id)) < start + len(statuses):
             _write_row(table.folder, task_id, np.concatenate([row[:start], statuses]))

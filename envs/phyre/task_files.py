@@ -8,7 +8,8 @@ from typing import Any
 
 from envs.core.errors import UserError, check_choice
 from envs.core.storage import user_path, write_text
-from envs.phyre.task import Body, Task, warn_of_misplacements
+from envs.phyre.body import Body
+from envs.phyre.task import Task, warn_of_misplacements
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 2**20

@@ -8,7 +8,7 @@ from envs.phyre import OutcomeTable
 from envs.phyre.actions import MAX_STANDARD_ACTIONS
 from envs.phyre.data import catalog
 from envs.phyre.engines import ENGINES
-from envs.phyre.table_work import build_in_stretches
+from envs.phyre.table_work import build_in_chunks
 from runners.plan.folds import parse_folds
 from runners.plan.recipes import EnvRecipe
 from runners.workers.executor import Executor
@@ -36,7 +36,7 @@ def build(
     table = OutcomeTable(tier or own_tier, engine)
     if ray is not None:
         with Executor(workers, ray, None, ()) as executor:
-            build_in_stretches(executor.run, table, engine, task_ids, actions)
+            build_in_chunks(executor.run, table, engine, task_ids, actions)
     else:
         table.build(task_ids, actions, threads=thread_count(workers, "workers"))
     return f"{len(task_ids):,} tasks have {actions:,} actions or more, in {table.folder}"

@@ -13,13 +13,14 @@ import numpy as np
 
 from envs import phyre as ours
 from envs.core.errors import UserError, check_choice
+from envs.phyre.body import KINDS, MAX_LENGTH
 from envs.phyre.data import catalog
 from envs.phyre.general.additions import Additions
 from envs.phyre.general.goals import NO_GOAL, GeneralTask, Relation
 from envs.phyre.geometry import CACHED_TASKS
 from envs.phyre.rules import SCENE_SIZE, WALL_COUNT, Color
 from envs.phyre.shapes import Point, Polygon, diameter
-from envs.phyre.task import KINDS, MAX_LENGTH, WALLS
+from envs.phyre.task import WALLS
 from phyre import _structs
 from phyre._serialization import deserialize
 

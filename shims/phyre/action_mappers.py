@@ -1,4 +1,4 @@
-"""The tiers' ways to turn an action, which is a point of the unit cube, into what the player adds."""
+"""For each tier, how an action of numbers in [0, 1] becomes the objects that the player adds."""
 
 import abc
 import enum
@@ -68,7 +68,7 @@ class ActionMapper(abc.ABC):
             action = rng.uniform(size=len(action))
         return action
 
-    # The next two take a quicker way to the same result, unless a subclass has its own rules.
+    # For the two built-in ball mappers, these two skip the structs. A subclass may have other rules.
     def _samples(self, count: int, rng: np.random.RandomState) -> list[np.ndarray]:
         if type(self) in (SingleBallActionMapper, TwoBallsActionMapper):
             return list(draw_in_scene(rng, count, len(self.DIMENSION_TYPES) // len(_BALL)))

@@ -12,10 +12,11 @@ import numpy as np
 from envs.core.errors import UserError, check_choice, unknown
 from envs.core.progress import notify
 from envs.core.storage import atomic_path, home
+from envs.phyre.body import KINDS, Body
 from envs.phyre.data.convert import convert
 from envs.phyre.data.wheel import official_wheel
 from envs.phyre.rules import BALLS_PER_TIER
-from envs.phyre.task import KINDS, Body, Task, template_of
+from envs.phyre.task import Task, template_of
 
 TIERS = ("ball", "two_balls", "tools")
 _FILE_NAME = "tasks-v1.npz"
@@ -51,7 +52,7 @@ def load_task(task_id: str) -> Task:
 
 
 def select(tasks: Sequence[str], tier: str | None) -> tuple[str, list[str]]:
-    """The kind of action and the ids for some ids or templates, or for none, of a whole tier."""
+    """The tier and the ids of the named tasks and templates. With no names, the whole of `tier`."""
     if not tasks:
         check_choice("tier", tier := tier or "ball", BALLS_PER_TIER)
         return tier, list(task_ids(tier))

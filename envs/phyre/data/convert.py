@@ -12,7 +12,7 @@ from envs.phyre.task import template_of
 
 _TIERS = {"BALL": "ball", "TWO_BALLS": "two_balls", "VIRTUAL_TOOLS": "tools"}
 
-# Rows of one task, or of one body, are the range [first, end) of the next table down.
+# A task's bodies, and a body's polygons, are the rows [first, end) of their own array.
 _RANGE = [("first", "i4"), ("end", "i4")]
 _TASK = np.dtype([("id", "U9"), ("tier", "U9"), ("goal", "i4", 2), *_RANGE])
 _BODY = np.dtype(

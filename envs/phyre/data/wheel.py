@@ -1,6 +1,5 @@
 """Gets the official `phyre` wheel, which holds the tasks and the reference simulator."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import filelock
 
 from envs.core.errors import UserError
 from envs.core.progress import notify
-from envs.core.storage import home, user_path
+from envs.core.storage import file_digest, home, user_path
 
 VERSION = "0.2.2"
 SETTING = "PHYSZOO_PHYRE_WHEEL"
@@ -88,10 +87,9 @@ def _cause(report: str) -> str:
 
 
 def _checked(path: Path) -> Path:
-    with path.open("rb") as wheel:
-        if hashlib.file_digest(wheel, "sha256").hexdigest() != SHA256:
-            raise UserError(
-                f"{path} is not the official wheel: its SHA-256 differs.\n"
-                f"Get {FILE_NAME} with `{_DOWNLOAD}`, and set {SETTING} to it."
-            )
+    if file_digest(path) != SHA256:
+        raise UserError(
+            f"{path} is not the official wheel: its SHA-256 differs.\n"
+            f"Get {FILE_NAME} with `{_DOWNLOAD}`, and set {SETTING} to it."
+        )
     return path

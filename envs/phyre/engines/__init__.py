@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from envs.core.errors import check_choice
-from envs.core.threads import MAX_THREADS as MAX_THREADS
 
 if TYPE_CHECKING:
     from envs.phyre.motion import Rollout

@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from envs.core.errors import UserError
+from envs.core.threads import MAX_THREADS
 from envs.phyre.actions import have_room
-from envs.phyre.engines import MAX_THREADS
 from envs.phyre.geometry import CACHED_TASKS, obstacles_of
 from envs.phyre.kernel.assembly import assemble
 from envs.phyre.kernel.layout import (
@@ -158,17 +158,19 @@ class KernelEngine:
         return solved[copies]
 
     def _decide(self, task: Task, balls: np.ndarray) -> np.ndarray:
-        solved, (recording, recorded) = (
-            np.empty(len(balls), np.bool_),
-            self._recording(task, len(balls)),
-        )
+        solved = np.empty(len(balls), np.bool_)
+        recording, recorded = self._recording(task, len(balls))
         worlds = self._load(task, LANES if self._shortcuts and len(balls) >= LANES else 1)
         decide(worlds, balls, _workspace.scratch, recording, recorded, solved)
         _finish(task, len(worlds), recording)
         return solved
 
     def _recording(self, task: Task, actions: int, usable: bool = True) -> tuple[np.ndarray, bool]:
-        """Room for the run without a ball, if sharing that pays, and whether it is there already."""
+        """The buffer for the scene's motion without a ball, and whether it is filled already.
+
+        Actions share that motion until their balls touch something. The buffer has no room where
+        too few actions have been asked about to repay recording it.
+        """
         space = _workspace
         space.asked = actions + (space.asked if task is space.asked_about else 0)
         space.asked_about, recorded = task, task is space.recorded

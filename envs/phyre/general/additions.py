@@ -8,11 +8,11 @@ import numpy as np
 
 from envs.phyre import shapes
 from envs.phyre.actions import have_room
+from envs.phyre.body import Body
 from envs.phyre.general.goals import GeneralTask
 from envs.phyre.geometry import Geometry, obstacles_of
 from envs.phyre.overlaps import polygons_overlap
 from envs.phyre.rules import MAX_BALLS, SCENE_SIZE, Color
-from envs.phyre.task import Body
 
 _NO_BALLS = np.empty((0, 3), np.float32)
 _SHORTEST_SIDE, _LONGEST_SIDE = 4, 64  # pixels, of a ramp

@@ -7,11 +7,12 @@ from enum import IntEnum
 import numpy as np
 
 from envs.core.errors import UserError
+from envs.phyre.body import Body
 from envs.phyre.geometry import Geometry
 from envs.phyre.motion import Rollout
 from envs.phyre.rules import STEPS_TO_SOLVE, WALL_COUNT, Color
 from envs.phyre.shapes import Polygon
-from envs.phyre.task import WALLS, Body, Task, role_colors
+from envs.phyre.task import WALLS, Task, role_colors
 
 NO_GOAL = (-WALL_COUNT, 2 - WALL_COUNT)  # the floor and the ceiling, which never touch
 

@@ -22,8 +22,8 @@ from envs.phyre.task import Task
 
 _MAX_DRAWS = 5000  # for one task
 _MAX_SIMULATIONS = 500_000  # in the failed searches for one task
-_FIRST_SEARCH = 8  # times longer, while there are no hints
-_MAX_HINTS = 2000
+_FIRST_SEARCH = 8  # how many times longer a search is, until there is a solution to search near
+_MAX_HINTS = 2000  # known solutions of the template, near which a search tries actions
 _NO_SOLUTION = "had no solution that was found"
 
 
@@ -95,7 +95,7 @@ class TaskGenerator:
     def add(self, task: Task) -> None:
         """Takes note of a task that was made earlier."""
         self._seen.add(_appearance(task))
-        for action in task.solutions if self.source.learns else ():
+        for action in task.solutions if self.source.uses_hints else ():
             if len(hints := self._hints[len(action) // 3]) < _MAX_HINTS:
                 hints.append(np.array(action))
 
@@ -126,7 +126,7 @@ class TaskGenerator:
         )
 
     def _tries(self, balls: int) -> int:
-        first = self.source.learns and not self._hints[balls]
+        first = self.source.uses_hints and not self._hints[balls]
         return self.source.tries * balls * (_FIRST_SEARCH if first else 1)
 
     def _solve(self, draft: Draft, random: np.random.Generator) -> Task | str:

@@ -19,7 +19,7 @@ _Pair = tuple[int, int]
 
 
 def with_reachable_goal(task: Task, balls: int, random: np.random.Generator) -> Task | None:
-    """The scene with a goal that fewer balls did not reach, and a solution for it."""
+    """The scene with a goal that takes exactly `balls` balls, and a solution. None if none is seen."""
     too_easy = _lasting_touches(task, NO_BALL)
     if (drawn := _ordered(task.goal)) in too_easy:
         return None  # its runs end early

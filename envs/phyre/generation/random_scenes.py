@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from envs.phyre.body import Body
 from envs.phyre.overlaps import overlap
 from envs.phyre.rules import SCENE_SIZE
 from envs.phyre.shapes import BAR_THICKNESS
-from envs.phyre.task import Body, Task
+from envs.phyre.task import Task
 
 _UPRIGHT = math.pi / 2
 _MAX_OBSTACLES = 4

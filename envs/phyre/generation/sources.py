@@ -1,4 +1,7 @@
-"""Where the scenes of new tasks come from, and how hard their solutions are looked for."""
+"""Where the scenes of new tasks come from, and how hard their solutions are looked for.
+
+A search simulates `batch` actions at a time, and gives up after `tries` for each ball.
+"""
 
 import hashlib
 import os
@@ -16,9 +19,8 @@ from envs.phyre.generation.random_scenes import random_scene
 from envs.phyre.scripts import Draft, Template, find_script
 from envs.phyre.task import Task
 
-_RANDOM_VERSION = (
-    "1"  # raise it when a seed would give other scenes, so that folders do not mix them
-)
+# Raise this when a seed would give other scenes, so that a folder does not mix the two kinds.
+_RANDOM_VERSION = "1"
 _MAX_RANDOM_SHARE = 0.2  # of uniform actions, that may solve a random scene
 
 
@@ -26,7 +28,7 @@ class RandomSource:
     """Its scenes come with solutions, and are cheap, so each gets only short checks."""
 
     name, version = "random", _RANDOM_VERSION
-    batch, tries, learns = 24, 24, False
+    batch, tries, uses_hints = 24, 24, False
     official: Sequence[Task] = ()
 
     def __init__(self, balls: int) -> None:
@@ -41,7 +43,7 @@ class RandomSource:
 class ScriptSource:
     """A template's scenes are alike, so the solutions of some are hints for the others."""
 
-    batch, tries, learns = 256, 2560, True
+    batch, tries, uses_hints = 256, 2560, True
 
     def __init__(self, template: str | os.PathLike[str], listed_values: bool) -> None:
         self._script, self._listed_values = find_script(template), listed_values

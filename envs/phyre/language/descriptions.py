@@ -5,9 +5,10 @@ from collections import Counter
 
 import numpy as np
 
+from envs.phyre.body import Body
 from envs.phyre.motion import Rollout
 from envs.phyre.rules import STEPS_PER_SECOND, Color, Status
-from envs.phyre.task import Body, Task
+from envs.phyre.task import Task
 
 _WALLS = ("the right wall", "the ceiling", "the left wall", "the floor")  # bodies -4 to -1
 _MAX_CONTACTS = 12
@@ -24,7 +25,7 @@ def describe_scene(task: Task) -> str:
 
 
 def describe_attempt(motion: Rollout) -> str:
-    """The first touch of each pair, where the bodies ended, and how near the goal came."""
+    """Tells when each pair of bodies first touched, where they ended, and how near the goal came."""
     task, names = motion.task, [*_names(motion.task, len(motion.balls)), *_WALLS]
     starts = np.vstack([[(body.x, body.y) for body in task.bodies], motion.balls[:, :2]])
     moved = np.linalg.norm(motion.final_poses[:, :2] - starts, axis=1) > _MOVED

@@ -70,7 +70,7 @@ class Dialogue:
         return self._answer.action
 
     def record(self, status: int, description: str) -> str:
-        """Notes how the last reply fared, and returns that."""
+        """Adds the outcome of the last reply to the history, and returns the text that it added."""
         verdict = "It was invalid: your reply had no answer in the required form."
         if self._answer.text:
             verdict = f"You chose {self._answer.text}. {_VERDICTS[Status(status)]}"

@@ -37,6 +37,7 @@ STATIC_COLOR_IDS = {Color.PURPLE.value, Color.BLACK.value}
 DYNAMIC_VALUES = frozenset({"dynamic", "static"})
 FACTORY_OBJECT_TYPES = frozenset({"ball", "bar", "box", "jar", "standingsticks"})
 WALL_TYPES = ("bottom-wall", "left-wall", "top-wall", "right-wall")
+BENCHMARK_TIERS = ("BALL", "TWO_BALLS", "RAMP")
 ALL_OBJECT_TYPES = FACTORY_OBJECT_TYPES | {"poly", "compound", *WALL_TYPES}
 
 

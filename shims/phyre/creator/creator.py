@@ -7,8 +7,9 @@ from typing import Any
 from envs import phyre as ours
 from envs.core.errors import UserError, check_choice, check_number
 from envs.phyre import shapes
+from envs.phyre.body import MAX_LENGTH
 from envs.phyre.rules import MAX_VERTICES, WALL_COUNT
-from envs.phyre.task import MAX_LENGTH, WALLS
+from envs.phyre.task import WALLS
 from phyre import _structs
 from phyre._structs import SpatialRelationship
 from phyre.creator import constants
@@ -19,7 +20,6 @@ from phyre.creator.shapes import get_builders, vertices_to_polygon
 __all__ = ["Body", "TaskCreator"]
 
 _RELATIONS = SpatialRelationship._VALUES_TO_NAMES
-_BENCHMARK_TIERS = ("BALL", "TWO_BALLS", "RAMP")
 _BENCHMARK_TYPES = ("ball", "bar", "jar", "standingsticks")
 
 
@@ -130,7 +130,7 @@ class TaskCreator:
         task = self.task
         if task.bodyId1 < 0:
             raise UserError("The task has no goal. Call C.update_task.")
-        if task.tier not in _BENCHMARK_TIERS:
+        if task.tier not in constants.BENCHMARK_TIERS:
             return
         touching = task.relationships == [SpatialRelationship.TOUCHING]
         if not touching or min(task.bodyId1, task.bodyId2) < WALL_COUNT:

@@ -13,6 +13,7 @@ import numpy as np
 from envs.core.errors import UserError, check_choice, check_integer
 from envs.phyre.scripts import Draft
 from envs.phyre.task import warn_of_misplacements
+from phyre.creator.constants import BENCHMARK_TIERS
 from phyre.creator.creator import TaskCreator
 
 __all__ = [
@@ -27,7 +28,7 @@ _MAX_COMBINATIONS = 10_000_000  # that are put in order
 _TRIVIAL_SHARE = 0.1  # of actions that solve a task
 _FLAGS = [
     f"{tier}:{name}"
-    for tier in ("BALL", "TWO_BALLS", "RAMP")
+    for tier in BENCHMARK_TIERS
     for name in ("IMPOSSIBLE", "GOOD_STABLE", "TRIVIAL")
 ]
 _SHORTHANDS = {
@@ -80,9 +81,7 @@ class TempateTaskScript:  # spelled as in the original
                 "use `physzoo tasks generate`."
             )
         tasks = self.build_tasks(template_id, self.max_tasks)
-        if len(tasks) < self.max_tasks and (
-            not tasks or tasks[0].tier in ("BALL", "TWO_BALLS", "RAMP")
-        ):
+        if len(tasks) < self.max_tasks and (not tasks or tasks[0].tier in BENCHMARK_TIERS):
             raise UserError(
                 f"Template {template_id} gives {len(tasks)} tasks, and max_tasks is "
                 f"{self.max_tasks}. List more values, or lower max_tasks."
