@@ -20,7 +20,14 @@ WALL_COUNT = 4
 
 
 class Status(IntEnum):
-    """The verdict on an action."""
+    """The result of an action. It is an `IntEnum`, so it compares equal to the numbers in arrays.
+
+    Attributes:
+        SOLVED: 1. The two goal bodies touched on 180 steps in a row.
+        NOT_SOLVED: -1. The action was simulated, and did not solve the task.
+        INVALID: 0. The action was not simulated, since a number was outside [0, 1], or a ball
+            overlapped a body, a wall or the other ball.
+    """
 
     NOT_SOLVED = -1
     INVALID = 0
