@@ -5,7 +5,7 @@ from pathlib import Path
 
 from envs.core.storage import write_bytes
 from runners import evaluate
-from runners.reporting.revisit import Revisit
+from runners.reporting.restored_run import RestoredRun
 
 _TASK = "00019:013"
 
@@ -16,7 +16,7 @@ def main() -> None:
         run = evaluate(
             "phyre/BallCross-v0", "ranker", pretrained=True, env_kwargs=keywords, out=out
         )
-        picture = Revisit(run).drawing(run.episodes[0])
+        picture = RestoredRun(run).drawing(run.episodes[0])
     write_bytes(Path(__file__).parents[1] / "docs" / "show.png", picture or b"")
 
 

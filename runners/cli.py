@@ -29,7 +29,7 @@ COMMANDS = {
     "official": "Install the official PHYRE, to confirm results on it",
 }
 _FIRST_COMMAND = "physzoo eval --env phyre/BallWithin-v0 --agent kde"
-USER_ERROR, _BY_SIGNAL = 2, 128
+_USER_ERROR, _BY_SIGNAL = 2, 128
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -76,12 +76,12 @@ def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn
         if cause := interrupt_behind(error):
             _end_interrupted(cause, to_continue)
         if isinstance(error, UserError | RunFailed):
-            _end(f"Error: {error}", USER_ERROR if isinstance(error, UserError) else 1)
+            _end(f"Error: {error}", _USER_ERROR if isinstance(error, UserError) else 1)
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            _end(f"Error: {error.strerror}. Make room on the disk. {to_continue}", USER_ERROR)
+            _end(f"Error: {error.strerror}. Make room on the disk. {to_continue}", _USER_ERROR)
         if isinstance(error, OSError) and error.filename:
             problem = f"cannot use {error.filename}: {error.strerror}"
-            _end(f"Error: {problem}. Check that path.", USER_ERROR)
+            _end(f"Error: {problem}. Check that path.", _USER_ERROR)
         raise
     finally:
         for child in multiprocessing.active_children():  # which Python would wait for, for ever

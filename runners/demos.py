@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import tyro
 
 from runners.cli import run_command
-from runners.flags import parse_pairs, read_subcommand
+from runners.flags import read_subcommand
 from runners.plan.request import Keywords
 
 TO_CONTINUE = "The source is unchanged. Run the command again, with an empty --out."
@@ -124,8 +124,11 @@ def main() -> None:
         "info": Info,
         "keep-shortest": KeepShortest,
         "keep-latest": KeepLatest,
+        "merge": Merge,
+        "render": Render,
+        "import": Import,
+        "export": Export,
     }
-    commands |= {"merge": Merge, "render": Render, "import": Import, "export": Export}
     about = "Inspects, filters, merges, renders and imports datasets of demonstrations."
     print(_carry_out(read_subcommand("demos", about, commands)))
 
@@ -156,7 +159,7 @@ def _carry_out(command: Any) -> str:
         case KeepLatest():
             count = curation.keep(demos, range(len(demos))[::-1], command.episodes, out)
         case Render():
-            count = curation.render(demos, command.env, parse_pairs(command.env_kwargs or ()), out)
+            count = curation.render(demos, command.env, command.env_kwargs or {}, out)
         case _:
             count = export(demos, command.env, command.episodes, command.video_format, out)
     return _written(count, out)

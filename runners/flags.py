@@ -18,7 +18,7 @@ _Request = TypeVar("_Request", bound=Request)
 
 _STYLE = (tyro.conf.DisallowNone,)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
-KEYWORD_FLAGS = ("env_kwargs", "agent_kwargs")
+_KEYWORD_FLAGS = ("env_kwargs", "agent_kwargs")
 _MAX_CONFIG = 1 << 20  # bytes
 
 
@@ -31,12 +31,14 @@ class _ConfigFlag:
 def read_flags(
     name: str, kind: Any, flags: list[str] | None = None, about: str | None = None
 ) -> Any:
-    return tyro.cli(kind, prog=f"physzoo {name}", description=about, args=flags, config=_STYLE)
+    options = tyro.cli(kind, prog=f"physzoo {name}", description=about, args=flags, config=_STYLE)
+    return _with_parsed_keywords(options)
 
 
 def read_subcommand(name: str, about: str, kinds: dict[str, Any]) -> Any:
     parse = tyro.extras.subcommand_cli_from_dict
-    return parse(kinds, prog=f"physzoo {name}", description=about, config=_STYLE)
+    options = parse(kinds, prog=f"physzoo {name}", description=about, config=_STYLE)
+    return _with_parsed_keywords(options)
 
 
 def read_request(kind: type[_Request]) -> _Request:
@@ -48,11 +50,11 @@ def read_request(kind: type[_Request]) -> _Request:
     # Of a flag that is given twice, the later counts.
     about = str(kind.__doc__).partition("\n")[0]
     request, _ = read_flags(kind.purpose, both, [*_as_flags(options), *flags], about)
-    for name in KEYWORD_FLAGS:
-        setattr(request, name, options.get(name, {}) | parse_pairs(getattr(request, name)))
+    for name in _KEYWORD_FLAGS:
+        setattr(request, name, options.get(name, {}) | getattr(request, name))
     request.wrappers = [*itertools.chain(*request.wrappers)] or options.get("wrappers", [])
     if isinstance(request, PlayRequest) and request.workers is None and request.ray is None:
-        request.workers = 1  # and so supervised
+        request.workers = 1  # unlike a Python call, so that a hang or a crash fails one episode
     check_shared_packages(own_code=":" in "".join([request.env, request.agent, *request.wrappers]))
     return request
 
@@ -72,6 +74,15 @@ def parse_pairs(groups: Iterable[Iterable[str]]) -> dict[str, Any]:
             value = _WORDS.get(text.lower(), text)
         pairs[key.replace("-", "_")] = value
     return pairs
+
+
+def _with_parsed_keywords(options: Any) -> Any:
+    """Turns the `key=value` pairs of a dataclass, or of a tuple of dataclasses, into dicts."""
+    for part in options if isinstance(options, tuple) else [options]:
+        for name in _KEYWORD_FLAGS:
+            if hasattr(part, name):
+                setattr(part, name, parse_pairs(getattr(part, name) or ()))
+    return options
 
 
 def _read_config(names: list[str], kind: type[Request]) -> dict[str, Any]:
@@ -95,7 +106,7 @@ def _read_config(names: list[str], kind: type[Request]) -> dict[str, Any]:
             raise UserError(f"{path} gives {name} twice. Keep one.")
         if wanted := _misfit(name, value, defaults[name]):
             raise UserError(f"In {path}, {key} must be {wanted}, not {value!r}.")
-        if name in KEYWORD_FLAGS:
+        if name in _KEYWORD_FLAGS:
             value = {keyword.replace("-", "_"): own for keyword, own in value.items()}
         options[name] = [value] if defaults[name] == () and isinstance(value, str) else value
     return options
@@ -104,7 +115,7 @@ def _read_config(names: list[str], kind: type[Request]) -> dict[str, Any]:
 def _misfit(name: str, value: Any, default: Any) -> str | None:
     """What the value should have been. The rest is checked as a flag is."""
     items = value if isinstance(value, list) and (name == "fold" or default == ()) else [value]
-    if name in KEYWORD_FLAGS:
+    if name in _KEYWORD_FLAGS:
         return None if isinstance(value, dict) else f"a table, as in [{name}]"
     if isinstance(default, bool):
         return None if isinstance(value, bool) else "true or false"
@@ -120,5 +131,5 @@ def _as_flags(options: Mapping[str, Any]) -> Iterator[str]:
             yield f"--{flag}" if value else f"--no-{flag}"
         elif name == "log_steps":
             yield from (f"--{flag}", *value)
-        elif name not in (*KEYWORD_FLAGS, "wrappers"):
+        elif name not in (*_KEYWORD_FLAGS, "wrappers"):
             yield f"--{flag}={','.join(map(str, value)) if isinstance(value, list) else value}"

@@ -7,7 +7,7 @@ from typing import Annotated
 import tyro
 
 from runners.cli import run_command
-from runners.flags import KEYWORD_FLAGS, parse_pairs, read_flags
+from runners.flags import read_flags
 from runners.packages import check_shared_packages
 from runners.plan.request import Keywords
 
@@ -57,8 +57,7 @@ def main() -> None:
     check_shared_packages(own_code=":" in f"{options.env}{options.agent}")
     from runners.reporting.showing import show
 
-    pairs = {key: parse_pairs(getattr(options, key)) for key in KEYWORD_FLAGS}
-    print(show(**vars(options) | pairs))
+    print(show(**vars(options)))
 
 
 if __name__ == "__main__":

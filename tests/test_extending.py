@@ -11,8 +11,9 @@ from gymnasium.utils.env_checker import check_env
 
 import runners
 from agents.demonstrations import Demonstrations
+from agents.demonstrations.replay import checked_replay
 from envs import UserError
-from runners.datasets.replay import checked_replay, recipe_of
+from runners.datasets.replay import recipe_of
 from tests.conftest import ROOT
 
 CARRY, LOOP, SHELVES = (f"my_zoo:mine/{name}-v0" for name in ("Carry", "RopeLoop", "Shelves"))

@@ -5,13 +5,10 @@ import re
 import gymnasium
 
 from agents.demonstrations import Demonstrations
-from agents.demonstrations.replay import checked_replay
 from envs.core.errors import UserError
+from envs.core.keywords import reference_in
 from runners.plan.recipes import EnvRecipe
 
-__all__ = ["checked_replay", "recipe_of"]
-
-_CLASS = re.compile(r"(?!\d)[\w.]+:(?!\d)\w+")
 _ADROIT = re.compile(r"AdroitHand(Door|Hammer|Pen|Relocate)(Sparse)?-v\d+")  # of gymnasium-robotics
 
 
@@ -34,6 +31,6 @@ def recipe_of(demos: Demonstrations, env_id: str | None) -> EnvRecipe:
     kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
     recipe = EnvRecipe.named(env_id or spec.id)
     for key, fixed in recipe.spec.kwargs.items():
-        if kwargs.get(key, fixed) != fixed and _CLASS.fullmatch(str(kwargs[key])):
+        if kwargs.get(key, fixed) != fixed and reference_in(kwargs[key]):
             raise UserError(f"{demos.path} would import {kwargs[key]}. Name its env with --env.")
     return recipe.with_kwargs(**kwargs, **limit)

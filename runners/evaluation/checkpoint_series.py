@@ -20,6 +20,7 @@ from runners.plan.checks import check
 from runners.plan.recipes import class_of
 from runners.plan.request import EvalRequest
 from runners.store.code_guard import CodeGuard
+from runners.store.figures import names_to_show
 from runners.store.reader import PROGRESS, SUMMARY, Run, read_rows
 from runners.store.writer import amend, open_run, write_summary
 
@@ -126,7 +127,7 @@ def _publish(path: Path, rows: Sequence[Mapping[str, Any]], names: Iterable[str]
     write_bytes(path / "curve.csv", table.getvalue().encode())
     write_series(path / "tensorboard", rows)
     panels = {}
-    for name in names:
+    for name in names_to_show(names):
         if known := [row for row in rows if name in row]:
             low, high = (
                 [row.get(f"{name}_{end}", row[name]) for row in known] for end in ("low", "high")

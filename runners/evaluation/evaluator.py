@@ -205,6 +205,6 @@ def _play(
     with progress("Episodes" if plan.fold is None else f"Fold {plan.fold}", total, done) as advance:
         for episode in storing_calls(log.folder, executor.run(job, pending)):
             if key_of(episode) not in log:
-                log.append(failures.sift(episode))
+                log.append(failures.without_spare_actions(episode))
             advance()
     log.check_that_some_worked()

@@ -31,7 +31,7 @@ class Failures:
         self._folds = {plan.fold: (index, plan.cases) for index, plan in enumerate(plans)}
         self._first = [self._place(e) for _, _, e in itertools.islice(self._all(), self._kept)]
 
-    def sift(self, episode: Episode) -> Episode:
+    def without_spare_actions(self, episode: Episode) -> Episode:
         """Takes the actions from one that cannot be among the first."""
         if _is_failure(episode):
             bisect.insort(self._first, place := self._place(episode))

@@ -19,7 +19,7 @@ from envs.core.progress import notify
 # Each purpose has a quarter of the 32-bit seeds to itself.
 _PURPOSES = ("eval", "train", "collect", "agent")
 _SEEDS_PER_PURPOSE = 2**32 // len(_PURPOSES)
-DEFAULT_EPISODES = 100  # of an env with no list of cases
+_DEFAULT_EPISODES = 100  # of an env with no list of cases
 ENDLESS = _SEEDS_PER_PURPOSE
 MAX_NAME = 100  # characters of a name within a file's
 
@@ -66,7 +66,7 @@ class Cases:
     ) -> None:
         self.fold, self._source, self._repeats = fold, (purpose, int(seed), fold), repeats
         self.listed = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else None
-        self._count = episodes or DEFAULT_EPISODES
+        self._count = episodes or _DEFAULT_EPISODES
         self.imbalance: str | None = None  # how these misrepresent their split
         if self.listed is not None:
             if episodes and len(self.listed) < episodes < ENDLESS:

@@ -15,11 +15,17 @@ def show_catalog(only: str | None) -> None:
     ]
     if only in (None, "envs"):
         rows = [(e, " ".join(name for name in AGENTS if AGENTS[name].suits(e))) for e in ours]
-        caption = "Envs. Any other Gymnasium id works too, and your own as module:Id."
+        caption = (
+            "Envs, for --env. Any other Gymnasium id works too, and so does your own module:Id."
+        )
         show_table(caption, ("Env", "Agents that suit it"), rows)
     if only in (None, "agents"):
         rows = [(name, entry.summary) for name, entry in AGENTS.items()]
-        show_table("Agents. Your own is module:Class.", ("Agent", "What it does"), rows)
+        show_table(
+            "Agents, for --agent. Name an agent of your own as module:Class.",
+            ("Agent", "What it does"),
+            rows,
+        )
     if only in (None, "checkpoints"):
         offers = [
             (agent, env, " ".join(map(str, folds))) for (agent, env), folds in shipped().items()

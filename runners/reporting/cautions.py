@@ -8,9 +8,9 @@ from runners.reporting.groups import (
     comparisons,
     differing,
     group_curves,
+    grouped,
     incidental,
     settings,
-    split,
     training_seed,
     weights,
 )
@@ -63,7 +63,7 @@ def _on_seeds(groups: Sequence[Group]) -> Iterator[str]:
         for group in groups
         if group.entries[0].given is None and training_seed(group.entries[0].run) is None
     ]
-    for own in split(unknown, lambda entry: str(settings(entry.run))).values():
+    for own in grouped(unknown, lambda entry: str(settings(entry.run))).values():
         if len({weights(entry.run) for entry in own}) > 1:
             yield (
                 f"Unknown seeds ({', '.join(entry.name for entry in own)}): these runs do not record "

@@ -12,8 +12,9 @@ from runners.reporting.wording import MARKS, describe_retries, printable
 from runners.store.figures import Figures, number, outcome_of
 from runners.store.reader import EPISODES, Run, flattened, read_episodes
 
-MAX_RUNS = 200
-_DAMAGE = (TypeError, ValueError, LookupError, OverflowError, AttributeError)
+_MAX_RUNS = 200
+# What reading a hand-edited or corrupt run may raise.
+DAMAGE = (TypeError, ValueError, LookupError, OverflowError, AttributeError)
 
 
 class Entry:
@@ -39,7 +40,7 @@ class Entry:
             self.retries = describe_retries(summary["retries"]) if summary.get("retries") else None
         except UserError:
             raise
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise UserError(f"{run.path} is damaged ({error}). Copy it again.") from None
         if not self.keys.is_unique:
             raise UserError(f"{run.path / EPISODES} has a case twice. Mend it with --resume.")
@@ -62,8 +63,8 @@ class Curve(NamedTuple):
 
 
 def open_entries(paths: Sequence[Path], names: Sequence[str]) -> tuple[list[Entry], list[Curve]]:
-    if not 0 < len(paths) <= MAX_RUNS:
-        raise UserError(f"Name from 1 to {MAX_RUNS} runs, each the --out of a command.")
+    if not 0 < len(paths) <= _MAX_RUNS:
+        raise UserError(f"Name from 1 to {_MAX_RUNS} runs, each the --out of a command.")
     if names and len(names) != len(paths):
         raise UserError(
             f"Give {len(paths)} --names, one for each run. Runs that share a name are averaged."

@@ -55,10 +55,10 @@ class Group:
 def group_entries(entries: Sequence[Entry]) -> list[Group]:
     """By `--names` if they were given, and otherwise by all settings but the training seed."""
     groups, setups = [], _setups(entries)
-    for agent, all_own in split(entries, _agent).items():
+    for agent, all_own in grouped(entries, _agent).items():
         by_setup = {
             setup: [own] if own[0].given is not None else list(_by_training_seed(own))
-            for setup, own in split(all_own, setups.__getitem__).items()
+            for setup, own in grouped(all_own, setups.__getitem__).items()
         }
         # The keywords that tell its variants apart in any setup name its rows in all of them.
         keywords = [[_agent_keywords(part[0].run) for part in own] for own in by_setup.values()]
@@ -84,7 +84,7 @@ def group_curves(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
         return _text(settings(curve.run)) if config["kind"] == "train" else curve.name
 
     parts = []
-    for own in split(curves, key).values():
+    for own in grouped(curves, key).values():
         distinct = len({_text(curve.run.config.get("seed")) for curve in own}) == len(own)
         parts += [own] if own[0].given is not None or distinct else [[curve] for curve in own]
     agents = [printable(str(own[0].given or own[0].run.config["agent"])) for own in parts]
@@ -159,7 +159,7 @@ def training_steps(run: Run) -> str:
     return " ".join(dict.fromkeys(_text(saved.get("step")) for saved in _checkpoints(run)))
 
 
-def split(items: Iterable[_Item], key: Callable[[_Item], Any]) -> dict[Any, list[_Item]]:
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Any]) -> dict[Any, list[_Item]]:
     parts = defaultdict(list)
     for item in items:
         parts[key(item)].append(item)
@@ -172,8 +172,8 @@ def _by_training_seed(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
     def one_each(own: Sequence[Entry]) -> bool:
         return len({training_seed(entry.run) for entry in own} - {None}) == len(own)
 
-    for alike in split(entries, lambda entry: _text(settings(entry.run))).values():
-        by_step = split(alike, lambda entry: training_steps(entry.run)).values()
+    for alike in grouped(entries, lambda entry: _text(settings(entry.run))).values():
+        by_step = grouped(alike, lambda entry: training_steps(entry.run)).values()
         for own in [alike] if one_each(alike) else by_step:
             yield from [own] if one_each(own) else ([entry] for entry in own)
 
@@ -184,10 +184,10 @@ def _setups(entries: Sequence[Entry]) -> dict[Entry, str]:
     Other keywords belong to the agent, as the kind of observation does.
     """
     setups = {}
-    for env, own in split(entries, lambda entry: entry.env).items():
+    for env, own in grouped(entries, lambda entry: entry.env).items():
         keywords = {entry: _env_keywords(entry.run) for entry in own}
         varied = {"split"}.intersection(differing(list(keywords.values())))
-        for runs in split(own, lambda entry: (_agent(entry), protocol_of(entry.run))).values():
+        for runs in grouped(own, lambda entry: (_agent(entry), protocol_of(entry.run))).values():
             varied.update(differing([keywords[entry] for entry in runs]))
         if any(protocol_of(entry.run) for entry in own):
             varied.add("protocol")

@@ -14,9 +14,9 @@ import pandas as pd
 
 from envs.core.progress import progress
 from runners.media.plots import Line, heat_map, line_chart
-from runners.reporting.cases import failed_cases
 from runners.reporting.entries import Curve, Entry
-from runners.reporting.groups import Group, group_curves, shared_figures, split
+from runners.reporting.failed_cases import failed_cases
+from runners.reporting.groups import Group, group_curves, grouped, shared_figures
 from runners.reporting.statistics import learning_curve
 from runners.reporting.tables import Table
 from runners.reporting.wording import is_share, printable, title
@@ -70,7 +70,7 @@ def _address(content: bytes, suffix: str = ".png") -> str:
 
 
 def _by_setup(groups: Iterable[Group]) -> dict[str, list[Group]]:
-    return split(groups, lambda group: group.setup)
+    return grouped(groups, lambda group: group.setup)
 
 
 def _successes(groups: Sequence[Group]) -> Iterator[Picture]:

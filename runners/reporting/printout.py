@@ -14,7 +14,7 @@ from runners.reporting.wording import (
     protocol_of,
     title,
 )
-from runners.store.figures import Estimate
+from runners.store.figures import Estimate, names_to_show
 from runners.store.reader import Run
 
 _ENDS = ("_low", "_high")  # of an interval
@@ -49,7 +49,8 @@ def _series(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
     rows = summary["checkpoints"]
     ends = {name + end for row in rows for name in row for end in _ENDS}
-    names = dict.fromkeys(n for row in rows for n in row if n not in {"step", "episodes", *ends})
+    columns = dict.fromkeys(name for row in rows for name in row)
+    names = names_to_show(name for name in columns if name not in {"step", "episodes", *ends})
     cells = {
         name: Rounding(name, (estimate(row, name) for row in rows), "%").cell for name in names
     }
@@ -62,9 +63,10 @@ def _series(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _figures(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Episodes", f"{summary['episodes']:,}"
-    for name, interval in summary["intervals"].items():
+    for name in names_to_show(summary["intervals"]):
         if summary[name] is None:
             continue
+        interval = summary["intervals"][name]
         rounding = Rounding(name, [Estimate(summary[name], interval)], "%")
         notes = [
             f"95% interval {rounding.span(interval)}" if interval else "no spread, so no interval"

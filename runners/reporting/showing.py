@@ -20,7 +20,7 @@ from runners.media.videos import render
 from runners.plan.cases import ENDLESS, MAX_NAME, derive_seed
 from runners.plan.folds import choose
 from runners.plan.recipes import EnvRecipe
-from runners.reporting.revisit import Revisit, case_of
+from runners.reporting.restored_run import RestoredRun, case_of
 from runners.rollout.actions import Replay, actions_file
 from runners.store.reader import Episode, Run, read_episodes
 from runners.store.transcripts import transcript_file
@@ -46,8 +46,8 @@ def show(
     of_the_agent = {"agent": agent, "agent-kwargs": agent_kwargs or None, "checkpoint": checkpoint}
     if user_path(what).is_dir():
         episode = _episode(run := Run(what), case, fold, repeat)
-        revisit = Revisit(run, env, agent, checkpoint, env_kwargs, agent_kwargs)
-        picture = _of_episode(run, revisit, episode)
+        restored = RestoredRun(run, env, agent, checkpoint, env_kwargs, agent_kwargs)
+        picture = _of_episode(run, restored, episode)
         name = f"{run.path.absolute().name}-{case_of(episode).file_stem}"
     elif _TASK.fullmatch(what):
         _refuse("a task", case=case, fold=fold, repeat=repeat, **of_the_agent)
@@ -83,14 +83,14 @@ def _episode(run: Run, case: str | None, fold: int | None, repeat: int) -> Episo
     return found[0]
 
 
-def _of_episode(run: Run, revisit: Revisit, episode: Episode) -> bytes:
+def _of_episode(run: Run, restored: RestoredRun, episode: Episode) -> bytes:
     """Where the env draws nothing itself, a frame: a failure's last, or else the first."""
     case = case_of(episode)
     if (transcript := run.path / transcript_file(case)).exists():
         notify(f"Its transcript is {transcript}")
-    if drawing := revisit.drawing(episode):
+    if drawing := restored.drawing(episode):
         return drawing
-    with revisit.env_at(episode, filmed=True) as env:
+    with restored.env_at(episode, filmed=True) as env:
         if (stored := run.path / actions_file(case)).exists() and not run.config.get("wrappers"):
             (replay := Replay({0: stored.read_bytes()})).reset(seed=0, info={})
             for _ in range(episode["steps"]):

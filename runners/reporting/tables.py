@@ -10,8 +10,8 @@ from runners.reporting.entries import Curve, Entry
 from runners.reporting.groups import (
     Group,
     comparisons,
+    grouped,
     shared_figures,
-    split,
     training_seed,
     training_steps,
 )
@@ -22,10 +22,9 @@ from runners.reporting.statistics import (
     positive_rates,
 )
 from runners.reporting.wording import Rounding, printable, title
-from runners.store.figures import Estimate, budget_of
+from runners.store.figures import BUDGETS_SHOWN, Estimate, budget_of, names_to_show
 from runners.store.intervals import average
 
-_BUDGETS_SHOWN = (1, 5, 10)  # attempts; a CSV has success within the others too
 _OUTCOMES_SHOWN, _OUTCOMES_STORED = 8, 100  # an env may give each episode a reason of its own
 _LEADING = ("figure", "low", "high", "iqm")
 _COLUMNS = ("run", "env", "marks", "folds", "setup", "seeds", "seed", "step", *_LEADING)
@@ -62,7 +61,7 @@ def _scores(groups: Sequence[Group]) -> Table:
         texts.insert(2, "Seeds", numbers["seeds"].astype(str))
     caption = (
         "Means, ± the standard deviation over any folds, with 95% intervals in parentheses. Rates and "
-        "scores are in percent. IQM is the interquartile mean of each run's first figure."
+        "scores are in percent. IQM is the interquartile mean of each run's first metric."
     )
     return Table("scores", caption, numbers, texts)
 
@@ -101,7 +100,7 @@ def _figures(groups: Sequence[Group]) -> tuple[pd.DataFrame, pd.DataFrame]:
             own = more if budget_of(name) else row
             own |= {column: estimate.mean, f"{column}_std_over_folds": estimate.std_over_folds}
             more |= _beside(column, estimate)
-            if name == leading or budget_of(name) in (None, *_BUDGETS_SHOWN):
+            if name in names_to_show(group.estimates):
                 text[_heading(name)] = _cell(group, name, groups, estimate)
         low, high = group.estimates[leading].interval or (None, None)
         numbers.append(
@@ -118,17 +117,17 @@ def _figures(groups: Sequence[Group]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _paper(groups: Sequence[Group]) -> Table:
     """Each setup has its leading figure, and success within the attempts that its env names."""
-    agents = split(groups, lambda group: group.agent)
+    agents = grouped(groups, lambda group: group.agent)
     numbers: dict[str, dict[str, Any]] = {agent: {"agent": agent} for agent in agents}
     cells = {
         agent: [_marked(agent, (mark for group in own for mark in group.marks))]
         for agent, own in agents.items()
     }
     headings, spans = ["Agent"], [("", 1)]
-    for setup, own in split(groups, lambda group: group.setup).items():
+    for setup, own in grouped(groups, lambda group: group.setup).items():
         leading = shared_figures(entry for group in own for entry in group.entries)[0]
         within = (
-            name for group in own for name in group.estimates if budget_of(name) in _BUDGETS_SHOWN
+            name for group in own for name in group.estimates if budget_of(name) in BUDGETS_SHOWN
         )
         names, by_agent = dict.fromkeys([leading, *within]), {group.agent: group for group in own}
         spans.append((setup, len(names)))
@@ -216,7 +215,7 @@ def _learning(curves: Sequence[Curve]) -> Table:
             rounding = Rounding(figure.removeprefix("dev/"), map(Estimate, ends.values()))
             shown = {title(end): rounding.number(value) for end, value in ends.items()}
             texts.append({"Run": name, "Figure": figure, **shown, "Best at step": f"{peak:,}"})
-    caption = "Learning. The best of several evaluations flatters: report a fresh one."
+    caption = "Learning curves. The best of several evaluations is optimistic, so report a new one."
     return Table("learning", caption, pd.DataFrame(numbers), pd.DataFrame(texts))
 
 

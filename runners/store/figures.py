@@ -15,6 +15,7 @@ from runners.store import intervals
 from runners.store.intervals import FRACTION, RATE, UNBOUNDED, Interval, Range
 from runners.store.reader import OWN_KEYS, Episode
 
+BUDGETS_SHOWN = (1, 5, 10)  # attempts; the files have the success within every other number too
 _NO_FOLD = -1
 # A score with one of these names would overwrite a key of a summary, or a column of a report.
 _TAKEN = {"episodes", "success_rate", "mean_return", "intervals", "episodes_covered", "outcomes"}
@@ -120,6 +121,12 @@ def budget_of(name: str) -> int | None:
     """The k of a rate of success within k attempts."""
     found = re.fullmatch(WITHIN.format(r"(\d+)"), name)
     return int(found[1]) if found else None
+
+
+def names_to_show(names: Iterable[str]) -> list[str]:
+    """Leaves out the rates of success within an unusual number of attempts. The first name stays."""
+    usual = (None, *BUDGETS_SHOWN)
+    return [name for place, name in enumerate(names) if not place or budget_of(name) in usual]
 
 
 def means_by(labels: np.ndarray, values: np.ndarray) -> list[float]:

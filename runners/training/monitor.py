@@ -19,6 +19,7 @@ from envs.core.progress import notify, progress
 from envs.core.storage import atomic_path
 from runners.media.tensorboard import ScalarLog
 from runners.plan.exposure import Exposure
+from runners.store.figures import names_to_show
 from runners.store.reader import EPISODES, PROGRESS, Episode, read_rows
 from runners.store.writer import write_summary
 from runners.training.validation import Validation
@@ -156,7 +157,7 @@ class Monitor(contextlib.ExitStack):
         figures, best = validation.figures(episodes), _opened(self._best)
         for episode in episodes:
             self.log_episode("dev", episode)
-        shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+        shown = ", ".join(f"{name} {figures[name]:.4g}" for name in names_to_show(figures))
         notify(f"Step {self.step:,}, on dev: {shown}")
         self._write("dev", figures)
 

@@ -27,7 +27,7 @@ from runners.workers.process import DIED, FAILED, WorkerProcess
 try:
     import ray
 except ImportError:
-    raise UserError('--ray needs Ray. In physzoo\'s folder, run `pip install ".[ray]"`.') from None
+    raise UserError("--ray needs Ray. Install it with pip install 'physzoo[ray]'.") from None
 
 _WAIT = 0.05  # seconds for which a node waits for a message, before it takes new ones
 _MAX_BUNDLE = 100 << 20  # bytes
@@ -65,7 +65,7 @@ class _Host:
     """On a node."""
 
     def __init__(self, files: dict[str, bytes]) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="physzoo-")
+        self._folder = tempfile.TemporaryDirectory(prefix="physzoo-", ignore_cleanup_errors=True)
         for name, content in files.items():
             (path := Path(self._folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
@@ -83,8 +83,8 @@ class _Host:
         return []
 
     def close(self) -> None:
+        self._folder.cleanup()  # first, since the pool waits only a second for this call
         self._worker.stop()
-        self._folder.cleanup()
 
 
 class _Remote:

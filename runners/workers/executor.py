@@ -39,7 +39,7 @@ class Executor(ExitStack):
     def before_each_worker(self, check: Callable[[], None]) -> None:
         """A local worker imports the user's files as they are when it starts."""
         if type(self._pool) is Pool:
-            self._pool.before_hiring = check
+            self._pool.before_each_worker = check
 
     def run(self, work: Work, items: Iterable[Any]) -> Iterator[Any]:
         """Results, as they are finished. It ends the call before it."""

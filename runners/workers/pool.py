@@ -52,7 +52,7 @@ class _Worker:
     def __init__(self) -> None:
         self.items: dict[Hashable, Any] = {}  # in the order that it starts them
         self.job: int | None = None  # the one that it is ready for
-        self.clock = 0.0  # seconds since it was hired, but for those suspended or compiling
+        self.clock = 0.0  # seconds since its start, without those spent suspended or compiling
         self.compiling: float | None = None  # for how many seconds it has been
         self.started: dict[Hashable, float] = {}  # of the items in play, by that clock
 
@@ -79,7 +79,7 @@ class Pool:
         self._inbox: queue.SimpleQueue[tuple[_Worker, bytes]] = queue.SimpleQueue()
         self._workers: list[_Worker] = []
         self._looked_at = time.monotonic()
-        self.before_hiring: Callable[[], None] = lambda: None
+        self.before_each_worker: Callable[[], None] = lambda: None
 
     def connect(self, deliver: Callable[[bytes], None]) -> Link:
         return WorkerProcess(deliver)
@@ -96,7 +96,7 @@ class Pool:
             worker.link.send(self._payload)
         while self._look_ahead() or any(worker.items for worker in self._workers):
             while len(self._workers) < min(self._size, len(self._waiting) + self._busy()):
-                self._hire()
+                self._start_worker()
             self._hand_out()
             with contextlib.suppress(queue.Empty):
                 worker, payload = self._inbox.get(timeout=_POLL)
@@ -115,8 +115,8 @@ class Pool:
             self._waiting.append(item)
         return bool(self._waiting)
 
-    def _hire(self) -> None:
-        self.before_hiring()
+    def _start_worker(self) -> None:
+        self.before_each_worker()
         worker = _Worker()
         worker.link = self.connect(lambda payload: self._inbox.put((worker, payload)))
         worker.link.send(self._payload)
@@ -150,14 +150,14 @@ class Pool:
                 del worker.items[key]
                 yield value
             if spent:
-                yield from self._retire(worker, "its worker ran out of memory", certain=False)
+                yield from self._stop_worker(worker, "its worker ran out of memory", certain=False)
         else:
             self._failed_starts += worker.job is None
             if self._failed_starts > self.starts_may_fail:
                 raise UserError(
                     f"The run could not start: {value}. Check the messages above, and memory."
                 )
-            yield from self._retire(worker, value, certain=False)
+            yield from self._stop_worker(worker, value, certain=False)
 
     def _end_overdue(self) -> Iterator[Any]:
         before, self._looked_at = self._looked_at, time.monotonic()
@@ -173,9 +173,11 @@ class Pool:
             worker.started = {key: worker.started.get(key, now) for key in in_play}
             overdue = now - min(worker.started.values(), default=now) > self._timeout
             if overdue and self._inbox.empty():
-                yield from self._retire(worker, f"no end after {self._timeout:g} s", certain=True)
+                yield from self._stop_worker(
+                    worker, f"no end after {self._timeout:g} s", certain=True
+                )
 
-    def _retire(self, worker: _Worker, reason: str, *, certain: bool) -> Iterator[Any]:
+    def _stop_worker(self, worker: _Worker, reason: str, *, certain: bool) -> Iterator[Any]:
         """`certain` says that an item which was alone in play is to blame."""
         self._work.before_replacing_a_worker()
         self._workers.remove(worker)

@@ -39,8 +39,9 @@ def free_port():
 
 
 @contextmanager
-def node(*flags):
-    """Yields a function that kills all of it."""
+def node(temporary, *flags):
+    """Yields a function that kills all of it. What it then leaves is in the folder `temporary`."""
+    temporary.mkdir()
     command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
     command += [
         f"--node-ip-address={LOOPBACK}",
@@ -48,7 +49,7 @@ def node(*flags):
         "--object-store-memory=80000000",
         *flags,
     ]
-    variables = os.environ | RAY | {"PYTHONUNBUFFERED": "1"}
+    variables = os.environ | RAY | {"PYTHONUNBUFFERED": "1", "TMPDIR": str(temporary)}
     process = subprocess.Popen(
         command, cwd="/", env=variables, stdout=subprocess.PIPE, text=True, start_new_session=True
     )
@@ -72,13 +73,11 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
     cluster = ("--ray", f"{LOOPBACK}:{port}")
     playing = ("--env", COUNTDOWN, "--agent", "mine:Mine")
     with ExitStack() as stack:
-        scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        )  # a short path, for sockets
-        stack.enter_context(
-            node("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
-        )
-        kill_worker = stack.enter_context(node(f"--address={LOOPBACK}:{port}"))
+        # Sockets need a shorter path than tmp_path.
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        head = ("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
+        stack.enter_context(node(scratch / "head", *head))
+        kill_worker = stack.enter_context(node(scratch / "other", f"--address={LOOPBACK}:{port}"))
 
         evaluation = ("eval", *playing, "--episodes", 120, "--videos", 1, "--log-steps", "reward")
         process = command(
@@ -114,6 +113,7 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
             assert result.returncode == 0, result.stderr
             (row,) = other_home.rglob(f"{task_id.replace(':', '_')}.npy")
             assert np.array_equal(np.load(row), outcomes(task_id, standard_actions(300, balls)))
+        assert not list(scratch.glob("head/physzoo-*"))
 
 
 def played_out_of_order(folder):

@@ -17,10 +17,11 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 from agents.demonstrations import Demonstrations
+from agents.demonstrations.replay import checked_replay
 from envs import UserError
 from envs.core.pickles import read_pickles
 from runners.collection import collect
-from runners.datasets.replay import checked_replay, recipe_of
+from runners.datasets.replay import recipe_of
 from tests.runners.datasets import demos
 
 

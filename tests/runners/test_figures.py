@@ -1,6 +1,7 @@
 """What an evaluation measures and stores beside success, and the mistakes that other harnesses made."""
 
 import itertools
+import re
 import resource
 import signal
 import subprocess
@@ -18,8 +19,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from agents.control.sb3.sac import Sac
 from envs import UserError
+from envs.phyre.grid import grid_action
 from runners import Run, evaluate
 from runners.plan.cases import Case, Cases
+from runners.reporting.printout import print_summary
 from runners.rollout.metrics import rotation_error, spl
 from runners.rollout.recorders import failed_episode
 from runners.store.episode_log import EpisodeLog
@@ -27,6 +30,8 @@ from runners.store.reader import key_of
 from runners.training import train
 from tests.conftest import ROOT
 from tests.runners.toys import COUNTDOWN, Climber, Countdown, results
+
+BALL = "phyre/BallWithin-v0"
 
 
 def test_each_info_has_its_mean_and_final_value_and_soft_envs_their_curves():
@@ -210,3 +215,19 @@ def test_help_imports_nothing_heavy():
     script = "import sys; from runners import cache, collect, demos, eval, official, report, train"
     script += "; print({'gymnasium', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(("attempts", "shown"), [(10, ["10", "5", "1"]), (7, ["7", "5", "1"])])
+def test_success_within_every_number_of_attempts_is_stored_but_not_printed(attempts, shown, capsys):
+    class Constant(Climber):
+        def act(self, observation):
+            return grid_action(8, 1)
+
+    tasks = {"train": "00000:000", "dev": "00000:001", "test": "00000:002"}
+    keywords = {"protocol": "deepphy", "tasks": tasks, "max_attempts": attempts}
+    run = train(BALL, Constant, env_kwargs=keywords, steps=1, out="run")
+    assert re.findall(r"success_within_(\d+)", capsys.readouterr().err) == shown
+    assert "dev/success_within_4_attempts" in run.progress_frame()
+    for series in (False, True):
+        print_summary(evaluate(BALL, Constant, checkpoint="run", all_checkpoints=series))
+        assert re.findall(r"Success@(\d+)", capsys.readouterr().out) == shown

@@ -22,7 +22,7 @@ from runners.store.reader import Episode, Run
 from runners.store.writer import read_header
 
 
-class Revisit:
+class RestoredRun:
     """All but `run` are the user's, and stand in for the run's."""
 
     def __init__(

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from envs.benchmark import ATTEMPT_LOG
 from envs.core.errors import UserError
 from envs.core.progress import notify
-from runners.reporting.revisit import Revisit, case_of
+from runners.reporting.entries import DAMAGE
+from runners.reporting.restored_run import RestoredRun, case_of
 from runners.reporting.wording import printable
 from runners.store.reader import Episode, Run, read_episodes
 from runners.store.transcripts import read_transcript
 
 _MAX_CALLS, _MAX_TEXT = 20, 20_000  # of a transcript, and characters of each of its texts
-_DAMAGE = (TypeError, ValueError, LookupError, AttributeError)
 
 
 class Turn(NamedTuple):
@@ -42,7 +42,7 @@ def failed_cases(run: Run, count: int) -> list[FailedCase]:
         try:
             calls = read_transcript(run.path, case_of(episode))
             turns = list(_turns(calls[:_MAX_CALLS]))
-        except _DAMAGE as error:
+        except DAMAGE as error:
             notify(f"Warning: a transcript of {run.path} is left out, as it is damaged ({error}).")
             calls, turns = [], []
         if drawing or turns:
@@ -55,8 +55,8 @@ def failed_cases(run: Run, count: int) -> list[FailedCase]:
 def _drawings(run: Run, episodes: list[Episode]) -> Iterator[bytes | None]:
     try:
         if any(ATTEMPT_LOG in episode for episode in episodes):
-            yield from map(Revisit(run).drawing, episodes)
-    except (UserError, OSError, *_DAMAGE) as error:
+            yield from map(RestoredRun(run).drawing, episodes)
+    except (UserError, OSError, *DAMAGE) as error:
         notify(f"Warning: the failures of {run.path} are not drawn. {printable(str(error))}")
 
 
