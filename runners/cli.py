@@ -52,7 +52,7 @@ def main() -> None:
 
 
 def report_errors(summary: Mapping[str, Any]) -> int:
-    """Returns the exit status."""
+    """Says how many episodes ended in an error, if any did. Returns the exit status."""
     from envs.core.progress import counted, notify
 
     if count := summary.get("errors"):  # over a series of checkpoints
@@ -63,7 +63,7 @@ def report_errors(summary: Mapping[str, Any]) -> int:
 
 
 def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn:
-    """`command` returns the exit status. A mistake ends it with one line."""
+    """Runs `command`, and exits with the status that it returns. A mistake is reported in one line."""
     try:
         _tidy_up_at_any_end()
         import_ours()
@@ -89,7 +89,7 @@ def run_command(command: Callable[[], int | None], to_continue: str) -> NoReturn
 
 
 class _Terminated(KeyboardInterrupt):
-    """A scheduler or a closed terminal ends the command as Ctrl-C does. It holds the signal."""
+    """Makes SIGTERM and SIGHUP end the command as Ctrl-C does. Its argument is the signal."""
 
 
 def _tidy_up_at_any_end() -> None:

@@ -113,7 +113,7 @@ def _read_config(names: list[str], kind: type[Request]) -> dict[str, Any]:
 
 
 def _misfit(name: str, value: Any, default: Any) -> str | None:
-    """What the value should have been. The rest is checked as a flag is."""
+    """Says what a config value of the wrong type should have been. tyro checks the rest."""
     items = value if isinstance(value, list) and (name == "fold" or default == ()) else [value]
     if name in _KEYWORD_FLAGS:
         return None if isinstance(value, dict) else f"a table, as in [{name}]"

@@ -20,7 +20,7 @@ def hiding(name: str) -> Path | None:
 
 
 def refuse_if_hidden(*names: str) -> None:
-    """In a user's own program, where `import agents` must go on meaning theirs."""
+    """Refuses to run in a user's program where `import agents` or `import envs` means theirs."""
     for name in names:
         if theirs := hiding(name):
             raise ImportError(
@@ -31,7 +31,10 @@ def refuse_if_hidden(*names: str) -> None:
 
 @functools.cache
 def import_ours() -> dict[str, Path]:
-    """Returns the files that hid them. The modules beside an `__init__.py` are then found in ours."""
+    """Imports our `envs` and `agents` though the user's hide them, and returns the hiding files.
+
+    The user's other modules in those packages can then still be imported.
+    """
     hidden = {name: theirs for name in _NAMES if (theirs := hiding(name))}
     for name in hidden:
         spec: Any = PathFinder.find_spec(name, [str(ROOT)])
@@ -41,7 +44,7 @@ def import_ours() -> dict[str, Path]:
 
 
 def check_shared_packages(*, own_code: bool) -> None:
-    """Says what of the user's packages is out of reach. With `own_code`, they may be imported."""
+    """Warns of the user's modules that ours hide, or refuses if `own_code` may need them."""
     from envs.core.errors import UserError
     from envs.core.progress import notify
 

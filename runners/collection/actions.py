@@ -12,7 +12,7 @@ from envs.core.errors import BadAction
 
 
 def storable_action(action: Any, space: spaces.Space) -> Any:
-    """In the type that it is stored in. Played so, its replay is exact."""
+    """The action in the type that it is stored in. Playing that makes its replay exact."""
     try:
         return _converted(action, space)
     except (TypeError, ValueError, OverflowError) as error:

@@ -68,7 +68,7 @@ class DemonstrationRecorder(StepRecorder):
             attach(episode, "part", f"{PARTS}/{case.file_stem}.hdf5", content.getvalue())
 
     def _demonstration(self) -> Demonstration:
-        """One that would fail its check on opening is not written."""
+        """Refuses an episode that would fail the checks when its dataset is opened."""
         case, space = self._case, self._observation_space
         try:
             for seen in (self._start[0], *(step.observation for step in self._steps)):
@@ -84,5 +84,5 @@ class DemonstrationRecorder(StepRecorder):
 
 
 def _apart(info: dict[str, Any]) -> dict[str, Any]:
-    """An env's own `intended_action` must not be learned as the agent's."""
+    """Renames an env's own `intended_action`, which must not be learned as the agent's."""
     return {f"info.{key}" if key == INTENDED_ACTION else key: info[key] for key in info}

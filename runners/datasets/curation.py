@@ -38,7 +38,7 @@ def describe(demos: Demonstrations) -> dict[str, str]:
 
 
 def keep(demos: Demonstrations, ranked: Sequence[int], count: int, out: Path) -> int:
-    """The first `count` of `ranked`, in their stored order."""
+    """Copies the first `count` episodes of `ranked`, in their stored order."""
     check_integer("episodes", count, 1)
     if count > len(demos):
         notify(f"Warning: there are {len(demos):,} episodes, not {count:,}. Keeping all.")
@@ -46,7 +46,7 @@ def keep(demos: Demonstrations, ranked: Sequence[int], count: int, out: Path) ->
 
 
 def merge(sources: Sequence[Demonstrations], out: Path) -> int:
-    """Every episode of each in turn, with its seed and options."""
+    """Copies every episode of each dataset in turn, with its seed and options."""
     if len(sources) < 2:
         raise UserError("Name two or more datasets to merge.")
     ours = _setting(first := sources[0])
@@ -87,7 +87,7 @@ def write(
 
 
 def render(demos: Demonstrations, env: str | None, env_kwargs: Mapping[str, Any], out: Path) -> int:
-    """The observations that were stored move to `infos`."""
+    """Replays the episodes with pixels. The stored observations move to `infos`."""
     recipe = recipe_of(demos, env)
     pictured = recipe.with_kwargs(**{"obs_mode": "pixels", **env_kwargs})
     with recipe.make() as original, pictured.make() as new:

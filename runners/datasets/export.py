@@ -124,7 +124,7 @@ def _columns(observations: Any) -> Iterator[np.ndarray]:
 
 
 def _as_rgb(images: np.ndarray) -> np.ndarray | None:
-    """From grey, channel-first or stacked ones. Of a stack, the last is the latest."""
+    """Makes RGB images from grey, channel-first or stacked ones. Of a stack, it takes the last."""
     if images.ndim == 5:
         images = images[:, -1]
     if images.ndim == 3:

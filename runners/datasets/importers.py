@@ -51,7 +51,7 @@ def import_file(path: Path) -> Imported:
 
 
 def _from_dapg(records: list[Any], path: Path) -> Imported:
-    """Played again in our env, since the stored observations are those of an older MuJoCo."""
+    """Replays the episodes in our env, since the stored observations are from an older MuJoCo."""
     task = _ADROIT_TASKS[min(_ADROIT_TASKS.keys() & records[0]["init_state_dict"].keys())]
     longest = max(len(record["actions"]) for record in records)
     env = EnvRecipe.named(f"adroit/{task}-v0").make(max_episode_steps=longest)
@@ -97,7 +97,7 @@ def _from_rrlfd(
 
 
 def _rrlfd_episode(record: Mapping[str, Any]) -> Demonstration:
-    """It stores no last observation, so the one before stands for it. Nor does it say how it ended."""
+    """RRLfD stores no last observation, so the one before is repeated. Nor does it store the end."""
     seen = [_decoded(observation) for observation in record["observations"]]
     actions = stacked([_flat(action) for action in record["actions"]])
     rewards = np.asarray(record.get("rewards", np.zeros(len(actions))), np.float64)

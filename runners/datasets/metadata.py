@@ -23,7 +23,7 @@ _ONLY_WATCH = (  # they change no step, and Gymnasium cannot make them again
 
 
 def describe_dataset(env: Any, agent: str, wrappers: Iterable[Any] = ()) -> dict[str, Any]:
-    """Of `env` it needs only the two spaces. `wrappers` were each called with the env alone."""
+    """A new dataset's metadata. `env` needs only its two spaces, and `wrappers` took no arguments."""
     spec = getattr(env, "spec", None)
     name = re.sub(r"[^\w-]+", "-", f"{spec.name if spec else 'imported'}-{agent}", flags=re.ASCII)
     metadata: dict[str, Any] = {

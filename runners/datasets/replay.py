@@ -13,9 +13,9 @@ _ADROIT = re.compile(r"AdroitHand(Door|Hammer|Pen|Relocate)(Sparse)?-v\d+")  # o
 
 
 def recipe_of(demos: Demonstrations, env_id: str | None) -> EnvRecipe:
-    """Only an env that is registered, or that the user names: a dataset imports nothing.
+    """The dataset's env, if it is registered or the user names it. A dataset imports nothing.
 
-    So it has none of the dataset's wrappers. A checked replay shows whether they mattered.
+    So the env has none of the dataset's wrappers. A checked replay shows whether they mattered.
     """
     if (spec := demos.env_spec) is None:
         if env_id is None:

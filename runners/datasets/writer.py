@@ -35,7 +35,7 @@ class DatasetWriter:
         self._append(lambda file, name: write_episode(file.create_group(name), demo))
 
     def copy(self, episode: h5py.Group) -> None:
-        """With every field, and without compressing it again."""
+        """Copies an episode with every field, and without compressing it again."""
         self._append(lambda file, name: file.copy(episode, name))
 
     def _append(self, write: Callable[[h5py.File, str], None]) -> None:
@@ -52,7 +52,10 @@ class DatasetWriter:
 def new_dataset(
     folder: Path, metadata: Mapping[str, Any], advice: str = "Make room, or choose another --out."
 ) -> Iterator[DatasetWriter]:
-    """It appears whole, as `folder`/data, if the block ends well. `advice` is for a full disk."""
+    """Writes a dataset, which appears as `folder`/data only if the block ends without an error.
+
+    `advice` ends the message about a full disk.
+    """
     scratch = folder / f".{FOLDER}-{uuid.uuid4().hex}"
     own: dict[str, Any] = {"dataset_id": id_of(folder, metadata["dataset_id"])}
     try:

@@ -33,7 +33,7 @@ _SERIES = ("all_checkpoints", "follow", "patience", "checkpoint")
 
 
 def evaluate_each(evaluate: Callable[[EvalRequest], Run], request: EvalRequest) -> Run:
-    """Each checkpoint gets a run inside this one."""
+    """Makes a run that holds an evaluation of each checkpoint."""
     check(request)
     if request.checkpoint is None or "{fold}" in str(request.checkpoint):
         raise UserError(
@@ -47,7 +47,8 @@ def evaluate_each(evaluate: Callable[[EvalRequest], Run], request: EvalRequest) 
         raise _none_in(folder)
     single = replace(request, all_checkpoints=False, follow=False, resume=True)
     resume, free = request.resume or request.retry_errors, ["timeout"] * request.retry_errors
-    reloads = request.workers or request.timeout or request.ray  # the user's code, for each
+    # New workers import the user's code again for each checkpoint.
+    reloads = request.workers or request.timeout or request.ray
     with open_run(request.out, config, {}, resume=resume, may_change=free) as run:
         path, guard = run.path, CodeGuard(run, request)
         if request.retry_errors:
@@ -77,7 +78,7 @@ def _folder_of(path: Path, step: int) -> Path:
 
 
 def _check_same_training(path: Path, steps: Iterable[int], found: Sequence[Checkpoint]) -> None:
-    """Some of those that were evaluated may have been deleted since, but not all."""
+    """Refuses to resume with other checkpoints. Some evaluated ones may be gone, but not all."""
     stored = {
         step: Run(_folder_of(path, step)).config["checkpoints"][0]["digest"] for step in steps
     }
@@ -88,7 +89,7 @@ def _check_same_training(path: Path, steps: Iterable[int], found: Sequence[Check
 
 
 def _arrivals(folder: Path, request: EvalRequest) -> Iterator[Checkpoint]:
-    """In the order of their steps, one for each step."""
+    """Yields the folder's checkpoints in the order of their steps, and waits for more to `follow`."""
     seen: dict[int, list[Path]] = {}
     active_at, newest = time.monotonic(), 0.0
     while True:

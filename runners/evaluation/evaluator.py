@@ -46,7 +46,7 @@ def run_evaluation(request: EvalRequest) -> Run:
     first, steps = plans[0], request.log_steps or ()
     marks = _check(request, plans)
     logged = (*first.metadata.get("curves", ()), *([steps] if isinstance(steps, str) else steps))
-    diagnose = 0 if request.timeout else request.diagnose  # it would count as an episode's time
+    diagnose = 0 if request.timeout else request.diagnose  # or they would count as episode time
     config = describe(request, plans, "episodes", "repeats", "num_envs", "timeout", "stop_if_stuck")
     config |= {"marks": marks, "diagnose": diagnose, "log_steps": logged}
     read = first.agent.wanted_env_kwargs()  # what the agent reads does change its score
@@ -115,7 +115,7 @@ def _all_cases(plans: Sequence[Plan]) -> Iterator[Case]:
 
 
 def _check(request: EvalRequest, plans: Sequence[Plan]) -> dict[str, bool | None]:
-    """Refuses what cannot be played or filmed. Returns how it departs from the standard protocol."""
+    """Refuses what cannot be played or filmed. Returns the run's marks, such as `privileged`."""
     marks = plans[0].check_agent(request.num_envs)
     seen = _seen(plans, request.allow_seen)
     spread = request.workers not in (None, 1) or request.ray
@@ -133,7 +133,7 @@ def _check(request: EvalRequest, plans: Sequence[Plan]) -> dict[str, bool | None
 
 
 def _seen(plans: Sequence[Plan], allowed: bool) -> bool | None:
-    """Whether the agent learned from a case. None where the user fitted it, on who knows what."""
+    """Whether the agent learned from an evaluated case. It is None if its training is unknown."""
     agent = plans[0].agent
     if agent.instance is not None and hasattr(agent.instance, "fit"):
         if len(plans) > 1 and not allowed:
@@ -164,7 +164,7 @@ def _open_log(run: Run, plans: Sequence[Plan]) -> EpisodeLog:
 def _without_errors(
     run: Run, plans: Sequence[Plan], log: EpisodeLog, guard: CodeGuard, config: Mapping[str, Any]
 ) -> EpisodeLog:
-    """The run says that it had them, since a second try is an advantage."""
+    """Drops the error episodes from the log. The run records that, as a second try is an advantage."""
     errors = [key_of(e) for e in log.read(_all_cases(plans)) if outcome_of(e) == "error"]
     if errors:
         guard()

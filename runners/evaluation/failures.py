@@ -23,7 +23,7 @@ _RESULT = ("success", "outcome", "steps", "return")
 
 
 class Failures:
-    """`wanted` is how many to film. The first are those in the order of the cases, not of time."""
+    """A run's first failures, in the order of the cases and not of time. It films `wanted` of them."""
 
     def __init__(self, plans: Sequence[Plan], log: EpisodeLog, wanted: int) -> None:
         self._plans, self._log, self._wanted = plans, log, wanted
@@ -32,7 +32,7 @@ class Failures:
         self._first = [self._place(e) for _, _, e in itertools.islice(self._all(), self._kept)]
 
     def without_spare_actions(self, episode: Episode) -> Episode:
-        """Takes the actions from one that cannot be among the first."""
+        """Removes the stored actions from an episode that cannot be among the first failures."""
         if _is_failure(episode):
             bisect.insort(self._first, place := self._place(episode))
             if len(self._first) > self._kept and self._first.pop() == place:
@@ -41,7 +41,7 @@ class Failures:
         return episode
 
     def drop_spare_actions(self) -> None:
-        """Those that were kept only because they came back before an earlier failure."""
+        """Deletes the actions that were kept only because they arrived before an earlier failure."""
         for _, case, _ in itertools.islice(self._all(), self._kept, None):
             (self._log.folder / actions_file(case)).unlink(missing_ok=True)
 

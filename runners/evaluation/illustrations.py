@@ -48,7 +48,7 @@ def _can_be_plotted(value: Any) -> bool:
 
 
 def _curves(folder: Path, episodes: Sequence[Episode]) -> dict[str, np.ndarray]:
-    """For each stored number, a row per episode. One that has ended stays at its last value."""
+    """For each logged number, a row per episode. An episode that has ended keeps its last value."""
     rows: dict[str, list[np.ndarray]] = {}
     for episode in (episode for episode in episodes if outcome_of(episode) != "error"):
         for name, values in read_steps(folder, episode).items():

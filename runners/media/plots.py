@@ -66,7 +66,7 @@ def heat_map(shares: np.ndarray, rows: Sequence[str], columns: Sequence[str], la
 
 
 def _label(text: str) -> str:
-    """On one line, and cut in the middle, since names of runs often differ only at their end."""
+    """A label on one line. A long one loses its middle, since names often differ at the end."""
     text = "".join(each if each.isprintable() else " " for each in text)
     half = _MAX_LABEL // 2
     return text if len(text) <= _MAX_LABEL else f"{text[: half - 1]}…{text[-half:]}"

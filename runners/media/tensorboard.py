@@ -44,7 +44,7 @@ def write_evaluation(
     gifs: Mapping[str, bytes],
     step: int,
 ) -> None:
-    """The summary and the videos stand at the checkpoint's `step`."""
+    """Writes an evaluation. Its summary and its videos stand at the checkpoint's `step`."""
     with _whole_file(folder) as file:
         for index, episode in enumerate(episodes):
             _record_scalars(file, index, _named("episode", episode))
@@ -58,7 +58,7 @@ def write_evaluation(
 
 
 def write_series(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Each at its `step`."""
+    """Writes each row at its `step`."""
     with _whole_file(folder) as file:
         for row in rows:
             _record_scalars(file, row["step"], _named("eval", row))
@@ -66,7 +66,7 @@ def write_series(folder: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 @contextmanager
 def _whole_file(folder: Path) -> Iterator[IO[bytes]]:
-    """It replaces the earlier ones under a new name, or TensorBoard would not read it again."""
+    """Replaces our earlier files with one of a new name, or TensorBoard would not read it again."""
     folder.mkdir(exist_ok=True)
     # Other writers, such as the user's own, put their host's name there too.
     earlier = [path for path in folder.iterdir() if re.fullmatch(_OWN_FILE, path.name)]

@@ -52,7 +52,7 @@ class Video:
             self.show(frame, env.metadata.get("render_fps"))
 
     def finish(self, label: str) -> tuple[str, bytes]:
-        """A name for its file, and the contents."""
+        """Returns a name for the video's file, and its contents."""
         try:
             self._close()
             if not self._scratch.exists() or not shutil.disk_usage(self._scratch).free:
@@ -68,7 +68,7 @@ class Video:
         self._folder.cleanup()
 
     def show(self, frame: np.ndarray, fps: float | None) -> None:
-        """At a rate that viewers cannot play, frames are dropped."""
+        """Adds a frame. If `fps` is more than viewers can play, some frames are dropped."""
         fps = fps or _DEFAULT_FPS
         stride, self._shown = math.ceil(fps / _MAX_FPS), self._shown + 1
         if (self._shown - 1) % stride:
@@ -107,7 +107,7 @@ def render(env: gymnasium.Env) -> np.ndarray:
 
 
 def grid_gif(videos: Sequence[Path]) -> bytes:
-    """Of their first seconds. One that has ended stays on its last frame."""
+    """Joins the videos' first seconds into a grid. A video that has ended stays on its last frame."""
     columns = math.ceil(math.sqrt(len(videos)))
     places = "|".join(
         "+".join(["0", *["w0"] * (index % columns)])

@@ -20,8 +20,8 @@ from envs.core.progress import notify
 _PURPOSES = ("eval", "train", "collect", "agent")
 _SEEDS_PER_PURPOSE = 2**32 // len(_PURPOSES)
 _DEFAULT_EPISODES = 100  # of an env with no list of cases
-ENDLESS = _SEEDS_PER_PURPOSE
-MAX_NAME = 100  # characters of a name within a file's
+ENDLESS = _SEEDS_PER_PURPOSE  # episodes, for a training or a collection that takes what it needs
+MAX_NAME = 100  # characters that a case or a label may take in a file's name
 
 Key = tuple[int | None, str | int, int]
 
@@ -53,7 +53,7 @@ class Case:
 
 
 class Cases:
-    """Those of one fold, each made when it is asked for. A repeat has the same scene as its original."""
+    """The cases of one fold, each made on demand. A repeat has the same scene as its original."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Cases:
         self.fold, self._source, self._repeats = fold, (purpose, int(seed), fold), repeats
         self.listed = env.unwrapped.list_cases() if isinstance(env.unwrapped, Benchmark) else None
         self._count = episodes or _DEFAULT_EPISODES
-        self.imbalance: str | None = None  # how these misrepresent their split
+        self.imbalance: str | None = None  # a warning, if these are no fair sample of their split
         if self.listed is not None:
             if episodes and len(self.listed) < episodes < ENDLESS:
                 notify(
@@ -95,7 +95,7 @@ class Cases:
                     yield Case(self.fold, name, repeat, seed, options, labels)
 
     def position(self, name: str | int, repeat: int) -> int:
-        """In their order. Raises a `LookupError` for a case that is not among them."""
+        """The index of a case among these. Raises a `LookupError` if it is not among them."""
         place = name if self.listed is None else self._places[str(name)]
         if place not in range(self._count) or repeat not in range(self._repeats):
             raise LookupError(name)
@@ -103,7 +103,7 @@ class Cases:
 
     @property
     def labels(self) -> list[str]:
-        """By which a summary is broken down."""
+        """The labels by which a summary is broken down, such as PHYRE's `template`."""
         return list(self.listed[0].labels) if self.listed else []
 
 
@@ -129,7 +129,7 @@ def derive_seed(purpose: str, *parts: object, offset: int = 0) -> int:
 
 
 def seed_globals(seed: int) -> None:
-    """So that code which ignores the seed that it is given is still reproducible."""
+    """Seeds the global generators, so that code which ignores its own seed is still reproducible."""
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
@@ -138,7 +138,7 @@ def seed_globals(seed: int) -> None:
 
 @contextmanager
 def globals_restored() -> Iterator[None]:
-    """Or a training loop that evaluates would draw the same numbers after each evaluation."""
+    """Restores the global generators, or a training would repeat its draws after each evaluation."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())
         restore.callback(np.random.set_state, np.random.get_state())

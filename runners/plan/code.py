@@ -32,17 +32,17 @@ _FIRST_SEEN: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 def is_users_own(path: Path) -> bool:
-    """Neither an installed package's, nor ours."""
+    """Whether a source file is the user's, and so belongs to no installed package or to physzoo."""
     if path.suffix != ".py" or _INSTALLED.intersection(path.parts):
         return False
     return not any(map(path.absolute().is_relative_to, _NOT_THE_USERS))
 
 
 def code_digests(request: Request) -> dict[str, str]:
-    """By module: those that the request names, and those of the user's own that they import.
+    """Hashes of the modules that the request names, and of the user's modules that those import.
 
-    The running script or notebook also holds the call that starts or resumes the run. Of that, only
-    the classes, functions and assignments in use count, each under its name.
+    The running script or notebook also holds the call that starts or resumes the run. So only its
+    classes, functions and assignments that are in use count, each under its name.
     """
     code, env = _Code(), EnvRecipe.named(request.env, request.wrappers)
     keywords = env.spec.kwargs, dict(request.env_kwargs or {}), dict(request.agent_kwargs or {})
@@ -57,7 +57,7 @@ class _Code:
         self._seen: set[str] = {"", _SCRIPT}
 
     def add_all(self, value: Any) -> None:
-        """Also what a keyword holds, or names as `module:Name`."""
+        """Adds a value, with whatever it contains, or names as `module:Name`."""
         if isinstance(value, functools.partial):
             value = value.func, value.args, value.keywords
         if isinstance(value, dict | list | tuple):
@@ -72,7 +72,7 @@ class _Code:
             self.add(getattr(sys.modules.get(module), "__dict__", {}).get(name))
 
     def add(self, value: Any) -> None:
-        """A module, a function or a class, or else the value's class."""
+        """Adds a module, a function or a class. Of any other value, it adds the class."""
         if isinstance(value, ModuleType):
             return self.add_module(value.__name__)
         kind = value if isinstance(value, type | FunctionType) else type(value)
@@ -151,7 +151,7 @@ def _globals_in(code: CodeType) -> set[str]:
 
 
 def _source_of(name: str) -> Path | None:
-    """It imports nothing, since a module may be imported only once an episode needs it."""
+    """Finds a module's file without importing it, since only an episode may need the import."""
     if file := getattr(sys.modules.get(name), "__dict__", {}).get("__file__"):
         return Path(file)
     folders = None

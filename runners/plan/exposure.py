@@ -10,14 +10,14 @@ from runners.plan.cases import Case, Cases
 
 
 class Exposure:
-    """A checkpoint stores it as `opened` in its `trained_on`."""
+    """The cases and splits that a `fit` has opened. A checkpoint has them in `trained_on.opened`."""
 
     def __init__(self) -> None:
-        self._cases: list[set[str]] = [set()]  # the later ones are envs' own, and still grow
+        self._cases: list[set[str]] = [set()]  # all but the first belong to envs, and still grow
         self._splits: set[str] = set()
 
     def watch(self, env: gymnasium.Env, kwargs: Mapping[str, Any]) -> gymnasium.Env:
-        """`kwargs` are the agent's own. Where an env lists no cases, only its split can tell."""
+        """Notes an env that the agent made with `kwargs`. If it lists no cases, its split is noted."""
         if isinstance(core := env.unwrapped, Benchmark):
             self._cases[0].update(case.name for case in core.list_cases())
         elif kwargs.get("split") in ("dev", "test"):

@@ -11,7 +11,7 @@ _MAX_FOLD = 999
 
 
 def parse_folds(folds: int | str | Iterable[int]) -> list[int]:
-    """From a number, numbers, or text such as `0-9` or `0,3-5`."""
+    """Reads a number, a list of numbers, or text such as `0-9` or `0,3-5`."""
     if isinstance(folds, str):
         ranges = [
             re.fullmatch(r"\s*(\d{1,3})\s*(?:-\s*(\d{1,3})\s*)?", p) for p in folds.split(",")

@@ -53,7 +53,7 @@ class Plan:
                 self.training_kwargs = {"split": "trainval" if self.split == "test" else "train"}
 
     def check_agent(self, num_envs: int) -> dict[str, bool]:
-        """Refuses what it cannot play. Returns how it departs from the standard protocol."""
+        """Refuses an agent that cannot play this env. Returns its marks, such as `privileged`."""
         marks = self.agent.check_on(self.env, num_envs)
         if marks["privileged"] and (lifted := self.metadata.get("unrestricted")):
             raise UserError(
@@ -82,7 +82,7 @@ class Plan:
         return agent
 
     def seen_in_training(self) -> list[Case]:
-        """As far as can be told before any `fit`."""
+        """The cases that the agent learns from, as far as can be told before its `fit` runs."""
         names: set[str] = set()
         seeds: set[int] = set()
         if self.agent.checkpoint:
@@ -98,7 +98,7 @@ class Plan:
         return [case for case in cases if case.name in names or case.seed in seeds]
 
     def defaults(self) -> dict[str, Any]:
-        """Of the keywords in a run's config. A run that is older than a keyword used its default."""
+        """The defaults of the env's and the agent's keywords, for runs that are older than a keyword."""
         return {"env_kwargs": self.env.defaults(), "agent_kwargs": self.agent.defaults()}
 
     def _announce(self, saved: Checkpoint) -> None:
@@ -117,7 +117,10 @@ class Plan:
 
 
 def plan_folds(request: Request) -> list[Plan]:
-    """The request overrides what a checkpoint or a dataset brings, and that overrides the defaults."""
+    """Makes a plan for each fold.
+
+    The request overrides what a checkpoint or a dataset brings, and that overrides the defaults.
+    """
     check(request)
     named, agent_class = EnvRecipe.named(request.env, request.wrappers), class_of(request.agent)
     asked = named.with_kwargs(**request.env_kwargs or {})
@@ -144,7 +147,10 @@ def plan_folds(request: Request) -> list[Plan]:
 
 
 def describe(request: Request, plans: Sequence[Plan], *options: str) -> dict[str, Any]:
-    """A run's config: all that its results depend on. `options` names those of the request's fields."""
+    """A run's config, which is all that its results depend on.
+
+    `options` names further fields of the request to include.
+    """
     first = plans[0]
     config: dict[str, Any] = {
         "kind": request.purpose,
@@ -177,19 +183,19 @@ def _identity(saved: Checkpoint) -> dict[str, Any]:
 
 
 def _by_content(setting: Any) -> Any:
-    """A file that a setting names may move between two parts of a run, and may not change."""
+    """Replaces a file's path by its name and hash, so that it may move, but not change, in a run."""
     if isinstance(setting, str | os.PathLike) and os.path.isfile(path := user_path(setting)):
         return f"{path.name}{_HASHED}{file_digest(path)[:12]}"
     return setting
 
 
 def names_a_file(setting: Any) -> bool:
-    """Of a value in a config, which has that file's name and digest, and not its path."""
+    """Whether a config's value stands for a file, by its name and hash."""
     return isinstance(setting, str) and _HASHED in setting
 
 
 def same_setting(was: Any, now: Any) -> bool:
-    """Of two values in a config. A file that is there only once, such as a log, was no input."""
+    """Compares two values of a config. A file that exists only once, such as a log, was no input."""
     if isinstance(was, str) and isinstance(now, str) and names_a_file(was) != names_a_file(now):
         return len({os.path.basename(text.partition(_HASHED)[0]) for text in (was, now)}) == 1
     if {type(was), type(now)} == {int, float}:

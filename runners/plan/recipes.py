@@ -56,7 +56,7 @@ class EnvRecipe:
         return _received, (own, self.spec, self.kwargs, self.wrappers)
 
     def references(self) -> Iterator[tuple[str, str]]:
-        """Each `module:Name` that the entry point or a keyword is."""
+        """Each `module:Name` among the entry point and the keywords."""
         values = self.spec.entry_point, *self.spec.kwargs.values(), *self.kwargs.values()
         return filter(None, map(reference_in, values))
 
@@ -71,9 +71,10 @@ class EnvRecipe:
     def suited_to(
         self, agent_class: type, trained_with: Mapping[str, Any] | None = None
     ) -> "EnvRecipe":
-        """With the keywords that the agent and its checkpoint ask for, where this env has them.
+        """Adds the keywords that the agent and its checkpoint ask for, where this env has them.
 
-        Those that its id fixes stay, or data from one task would turn another into it.
+        Keywords that the env's id fixes stay, or data from one task would turn another task into
+        it.
         """
         brought = {k: v for k, v in (trained_with or {}).items() if k not in self.spec.kwargs}
         wanted = {**getattr(agent_class, "env_kwargs", {}), **brought}
@@ -164,7 +165,7 @@ class AgentRecipe:
         return bool(getattr(self.agent_class, "needs_fitting_with", lambda _: True)(self.settings))
 
     def wanted_env_kwargs(self) -> dict[str, Any]:
-        """Those that only some of its settings call for."""
+        """The env keywords that the agent needs because of its settings."""
         settings = (
             self.settings if self.instance is None else getattr(self.instance, "__dict__", {})
         )
@@ -174,7 +175,7 @@ class AgentRecipe:
         return registry.default_settings(self.agent_class) if self.instance is None else {}
 
     def check_on(self, recipe: EnvRecipe, num_envs: int) -> dict[str, bool]:
-        """Refuses what it cannot play. Returns how it departs from the standard protocol."""
+        """Refuses an agent that cannot play this env. Returns its marks, such as `privileged`."""
         agent = self.make(recipe)
         if self.needs_fitting and not getattr(self.agent_class, "fits_in_seconds", True):
             raise UserError(
@@ -193,7 +194,7 @@ class AgentRecipe:
         return marks | ({"extra_data": True} if getattr(agent, "extra_data", False) else {})
 
     def state_digest(self) -> str | None:
-        """Keeps a run from being resumed with another built agent."""
+        """A hash of an agent that the user built, so that a run is not resumed with another."""
         if self.instance is None:
             return None
         try:
@@ -228,7 +229,7 @@ class AgentRecipe:
 
 
 def class_of(agent: Any) -> type:
-    """Of a name, a class or a built agent."""
+    """The class of an agent that is given as a name, a class or an object."""
     if isinstance(agent, str):
         return registry.find_agent(agent)
     return agent if inspect.isclass(agent) else type(agent)

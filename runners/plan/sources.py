@@ -32,7 +32,7 @@ class Sources:
     demos: "Demonstrations | None" = None
     base: str | None = None
     _saved_base: Checkpoint | None = None
-    _single: Checkpoint | None = None  # one for every fold
+    _single: Checkpoint | None = None  # the checkpoint, if all folds share it
 
     def __init__(self, request: Request, agent_class: type, env: EnvRecipe) -> None:
         self._request, self._agent_class, self._env_id = request, agent_class, env.spec.id
@@ -80,14 +80,14 @@ class Sources:
                 notify(f"Warning: the demonstrations are from {source}, and not from {env_id}.")
 
     def env_kwargs(self) -> dict[str, Any]:
-        """Those that the demonstrations and the base were made with."""
+        """The env keywords that the demonstrations and the base were made with."""
         spec = self.demos.env_spec if self.demos else None
         kwargs = dict(spec.kwargs if spec else {})
         kwargs |= self._saved_base.config["env_kwargs"] if self._saved_base else {}
         return {key: value for key, value in kwargs.items() if key not in _OWN_TO_A_RUN}
 
     def check_spaces(self, env: gymnasium.Env) -> None:
-        """Demonstrations from elsewhere may differ in their number types and bounds."""
+        """Compares only the shapes of demonstrations, whose number types and bounds may differ."""
         if self._saved_base:
             self._saved_base.check_spaces(env)
         for kind in ("observation", "action") if self.demos else ():

@@ -49,7 +49,7 @@ class Entry:
         self.errors = int((frame["outcome"] == "error").sum())
 
     def numbers(self, column: str) -> pd.Series:
-        """A column that the env's info may fill with anything. What is no number becomes NaN."""
+        """A column as floats, with NaN wherever the env's info held something else."""
         values = self.episodes[column] if column in self.episodes else [None] * len(self.episodes)
         return pd.Series([number(value) for value in values], dtype=float)
 
@@ -82,7 +82,7 @@ def open_entries(paths: Sequence[Path], names: Sequence[str]) -> tuple[list[Entr
 
 
 def _own_names(runs: Sequence[Run], given: Sequence[str], kinds: Sequence[bool]) -> list[str]:
-    """The plainest that tell the runs apart."""
+    """The shortest names that tell the runs apart: the agent's, the folder's, or the whole path."""
     names = list(given) or [str(run.config["agent"]) for run in runs]
     for finer in (
         [run.path.absolute().name for run in runs],
@@ -98,7 +98,7 @@ def _own_names(runs: Sequence[Run], given: Sequence[str], kinds: Sequence[bool])
 
 
 def _plain(value: Any) -> Any:
-    """What every format can hold."""
+    """The value in a form that every format can hold."""
     if isinstance(value, str):
         return printable(value)
     return str(value) if isinstance(value, int) and number(value) is None else value

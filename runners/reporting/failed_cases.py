@@ -35,7 +35,7 @@ class FailedCase(NamedTuple):
 
 
 def failed_cases(run: Run, count: int) -> list[FailedCase]:
-    """Of those that have something to show. What cannot be shown must not cost the user the report."""
+    """Those of the first `count` failures that have something to show. Damage only gives a warning."""
     failed = (episode for _, episode in read_episodes(run.path) if episode["success"] is False)
     episodes, shown = list(itertools.islice(failed, count)), []
     for episode, drawing in itertools.zip_longest(episodes, _drawings(run, episodes)):

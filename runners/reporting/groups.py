@@ -44,7 +44,7 @@ class Group:
 
     @functools.cached_property
     def estimates(self) -> dict[str, Estimate]:
-        """Of the figures that all its runs have. The first is its leading figure."""
+        """An estimate of each figure that all its runs have. The first is its leading figure."""
         return {name: estimate(name, self.figures) for name in shared_figures(self.entries)}
 
     @property
@@ -53,7 +53,7 @@ class Group:
 
 
 def group_entries(entries: Sequence[Entry]) -> list[Group]:
-    """By `--names` if they were given, and otherwise by all settings but the training seed."""
+    """Groups runs by `--names` if they were given, and otherwise by all settings but the seed."""
     groups, setups = [], _setups(entries)
     for agent, all_own in grouped(entries, _agent).items():
         by_setup = {
@@ -75,7 +75,7 @@ def group_entries(entries: Sequence[Entry]) -> list[Group]:
 
 
 def group_curves(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
-    """The same for trainings, by the name of their line in a chart."""
+    """Groups trainings as `group_entries` does, under the name of their line in a chart."""
 
     def key(curve: Curve) -> Hashable:
         config = curve.run.config
@@ -98,7 +98,7 @@ def group_curves(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
 
 
 def comparisons(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:
-    """Each group, after the first of its setup. That one comes after the first of its env."""
+    """Pairs each group with the first of its setup, and that one with the first of its env."""
     by_setup: dict[str, Group] = {}
     by_env: dict[str, Group] = {}
     for group in groups:
@@ -113,7 +113,7 @@ def shared_figures(entries: Iterable[Entry]) -> list[str]:
 
 
 def settings(run: Run) -> dict[str, Any]:
-    """All that its results depend on, apart from seeds and weights."""
+    """All that a run's results depend on, apart from seeds and weights."""
     config = {key: value for key, value in run.config.items() if key not in _NOT_SETTINGS}
     config["code"] = read_header(run).get("code", {})
     left_out = incidental(run)
@@ -139,9 +139,9 @@ def differing(configs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def training_seed(run: Run) -> str | None:
-    """An agent without a checkpoint is fitted with the run's own seed.
+    """The seed of the checkpoint's training, or the run's own seed if it has no checkpoint.
 
-    It is None for an agent that was passed in built, and for a checkpoint of the first release.
+    It is None for an agent that was passed in built, and for a checkpoint of release 0.1.0.
     """
     seeds = [training.get("seed") for training in _trainings(run)] or [run.config.get("seed")]
     unknown = None in seeds or run.config.get("agent_state")
@@ -149,7 +149,7 @@ def training_seed(run: Run) -> str | None:
 
 
 def weights(run: Run) -> str:
-    """Tells apart what two agents had learned beforehand."""
+    """Identifies what a run's agent had learned before the run."""
     return _text(
         [run.config.get("agent_state"), [each.get("digest") for each in _checkpoints(run)]]
     )
@@ -179,9 +179,10 @@ def _by_training_seed(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
 
 
 def _setups(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """The env, with its protocol, the split if that varies, and what varies among one agent's runs.
+    """Names each run's setup: its env and protocol, with the split and the keywords that vary.
 
-    Other keywords belong to the agent, as the kind of observation does.
+    A keyword counts only if it varies among one agent's runs. Other keywords belong to the agent,
+    as the kind of observation does.
     """
     setups = {}
     for env, own in grouped(entries, lambda entry: entry.env).items():

@@ -92,7 +92,7 @@ def _successes(groups: Sequence[Group]) -> Iterator[Picture]:
 
 
 def _counts_attempts(entry: Entry) -> bool:
-    """An attempt takes a step. An env whose `attempts` are anything else means another thing by it."""
+    """Whether the env's `attempts` can be counts of attempts, which each take a step."""
     played = entry.episodes["outcome"] != "error"
     return bool(entry.numbers("attempts").between(0, entry.episodes["steps"])[played].all())
 

@@ -23,7 +23,7 @@ from runners.store.writer import read_header
 
 
 class RestoredRun:
-    """All but `run` are the user's, and stand in for the run's."""
+    """A stored evaluation's env and agent. The other arguments override what `run` stored."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class RestoredRun:
 
     @contextmanager
     def env_at(self, episode: Episode, filmed: bool = False) -> Iterator[gymnasium.Env]:
-        """Reset as it was for that episode."""
+        """The run's env, reset as it was for that episode."""
         fold = {} if episode["fold"] is None else {"fold": episode["fold"]}
         try:
             made = self._named.with_kwargs(**self._kwargs | fold).make(filmed=filmed)
@@ -80,7 +80,7 @@ class RestoredRun:
             yield env
 
     def drawing(self, episode: Episode) -> bytes | None:
-        """None if its env makes none."""
+        """The env's own picture of an episode, or None if the env draws none."""
         with self.env_at(episode) as env:
             if not isinstance(core := env.unwrapped, Drawable):
                 return None
@@ -91,7 +91,7 @@ class RestoredRun:
             return core.draw_episode(episode.get(ATTEMPT_LOG, ""), self._scorer(episode["fold"]))
 
     def _fitted_scorer(self, fold: int | None) -> Any:
-        """The agent, if it scores actions and can be had as it was evaluated."""
+        """The agent, if it scores actions and can be restored as it was evaluated."""
         name = self._agent or str(self._config["agent"])
         if not (self._agent or name in AGENTS) or not hasattr(find_agent(name), "score_actions"):
             if self._wants_scores:
@@ -146,5 +146,5 @@ def _has_reference(value: Any) -> bool:
 
 
 def case_of(episode: Episode) -> Case:
-    """Enough of it to find its files."""
+    """Enough of an episode's case to find its files."""
     return Case(episode["fold"], episode["case"], episode["repeat"], episode["seed"])

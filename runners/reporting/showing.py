@@ -84,7 +84,7 @@ def _episode(run: Run, case: str | None, fold: int | None, repeat: int) -> Episo
 
 
 def _of_episode(run: Run, restored: RestoredRun, episode: Episode) -> bytes:
-    """Where the env draws nothing itself, a frame: a failure's last, or else the first."""
+    """The env's own picture of the episode, or else a failure's last frame, or else the first frame."""
     case = case_of(episode)
     if (transcript := run.path / transcript_file(case)).exists():
         notify(f"Its transcript is {transcript}")
@@ -110,7 +110,7 @@ def _of_task(source: str, env: str | None, env_kwargs: Mapping[str, Any]) -> tup
 
 
 def _of_env(env_id: str, case: str | None, fold: int | None, kwargs: Mapping[str, Any]) -> bytes:
-    """A case is as in an evaluation with the default seed."""
+    """A picture of one of the cases that an evaluation with the default seed would play."""
     recipe = EnvRecipe.named(env_id).with_kwargs(**kwargs)
     chosen = {
         "fold": choose(recipe, "fold", fold, 0),

@@ -20,7 +20,7 @@ class Difference(NamedTuple):
 
 
 def paired_difference(name: str, first: Group, other: Group) -> Difference | None:
-    """Of `other` from `first`, on the cases that both have. A case's seeds are averaged first."""
+    """`other` minus `first`, on the cases that both have. A case's seeds are averaged first."""
     theirs, ours = (_by_case_and_seed(name, group) for group in (first, other))
     gains = (ours.mean(axis=1) - theirs.mean(axis=1)).dropna()
     if gains.empty or not np.isfinite(gains).all():
@@ -45,7 +45,7 @@ def _seed_means(cases: pd.DataFrame) -> list[float]:
 
 
 def learning_curve(run: Run) -> pd.Series | None:
-    """Its leading figure by step: on dev for a training, or else as evaluated."""
+    """A run's leading figure by step: on dev for a training, or else as evaluated."""
     frame = run.progress_frame()
     prefix = "dev/" if run.config["kind"] == "train" else ""
     names = [n for n in frame if n.startswith(prefix) and n not in ("step", "episodes")]
@@ -62,7 +62,7 @@ def interquartile_mean(values: np.ndarray | Sequence[float]) -> float:
 
 
 def positive_rates(predicted: pd.Series, actual: pd.Series) -> tuple[float, float]:
-    """True and false. Each is NaN where its class is empty."""
+    """The true and the false positive rate. Each is NaN if its class is empty."""
     known = predicted.dropna() >= 0.5
     succeeded = actual[known.index].eq(True)
     return float(known[succeeded].mean()), float(known[~succeeded].mean())

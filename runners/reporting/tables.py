@@ -39,7 +39,7 @@ class Table(NamedTuple):
     spans: Sequence[tuple[str, int]] = ()  # headings above the columns, and how many each is over
 
     def headings(self, separator: str) -> list[str]:
-        """For formats in which no heading can span several columns."""
+        """The headings in one row, for formats in which no heading can span several columns."""
         above = [span for span, count in self.spans for _ in range(count)] or [
             ""
         ] * self.texts.shape[1]
@@ -83,7 +83,7 @@ def _seeds(groups: Sequence[Group]) -> Table:
 
 
 def _figures(groups: Sequence[Group]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each group. Columns that later releases add go after those of the first."""
+    """A row for each group. New columns go after those of release 0.1.0, which keep their places."""
     numbers, added, texts = [], [], []
     for group in groups:
         leading, episodes = next(iter(group.estimates)), sum(map(len, group.figures))
@@ -235,7 +235,7 @@ def _cell(group: Group, name: str, groups: Sequence[Group], estimate: Estimate) 
 
 
 def _rounding(group: Group, name: str, groups: Sequence[Group]) -> Rounding:
-    """The same for all groups on its env."""
+    """How to round a figure, which is the same for all groups on one env."""
     peers = (each for each in groups if each.env == group.env and name in each.estimates)
     return Rounding(name, (each.estimates[name] for each in peers))
 

@@ -30,7 +30,7 @@ def show(*parts: Table | Text) -> None:
 def show_table(
     caption: str, names: Iterable[str], rows: Iterable[Sequence[str]], *, numbers: bool = False
 ) -> None:
-    """A table of `numbers` that is too wide goes on below, and a table of text is wrapped."""
+    """Prints a table. If it is too wide, one of `numbers` continues below, and one of text wraps."""
     columns = [
         [Text(encodable(cell)) for cell in column] for column in zip(names, *rows, strict=True)
     ]
@@ -47,7 +47,7 @@ def show_table(
 
 
 def _parts(columns: Sequence[list[Text]]) -> Iterator[list[list[Text]]]:
-    """Each begins with the first column, and has as many others as fit."""
+    """Splits a table. Each part has the first column, and as many others as fit."""
 
     def width(column: Sequence[Text]) -> int:
         return _GAP + max(line.cell_len for cell in column for line in cell.split(allow_blank=True))

@@ -17,7 +17,7 @@ _LATEX |= {"±": r"$\pm$", "°": r"$^\circ$", "*": "{*}"} | {each: f"\\{each}" f
 
 def as_csv(frame: pd.DataFrame) -> str:
     def inert(cell: Any) -> Any:
-        """A spreadsheet would run it as a formula."""
+        """Quotes text that a spreadsheet would run as a formula."""
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA) else cell
 
     frame = frame.copy()
@@ -81,7 +81,7 @@ def as_latex(tables: Sequence[Table], cautions: Sequence[str]) -> str:
 
 
 def rrlfd_logs(episodes: pd.DataFrame) -> dict[str, str]:
-    """By the end of each file's name."""
+    """The contents of RRLfD's three log files, by the end of each file's name."""
     solved = episodes["success"].eq(True)
     verdicts = solved.map({True: "success", False: "failure"})
     reasons = {"success": "", "terminated": "", "time_limit": ": time limit "}

@@ -35,12 +35,12 @@ def title(name: str) -> str:
 
 
 def is_share(name: str) -> bool:
-    """Whether it is shown in percent."""
+    """Whether a figure is shown in percent."""
     return name.startswith(_SHARES)
 
 
 def formatted(name: str, value: float) -> str:
-    """A number that has no interval."""
+    """Formats a figure that has no interval."""
     return f"{value:.1%}" if is_share(name) else f"{value:.4g}"
 
 
@@ -92,7 +92,7 @@ def describe_errors(errors: int, episodes: int) -> str:
 
 
 def describe_retries(retries: Iterable[Mapping[str, Any]]) -> str:
-    """From the `retries` of a summary."""
+    """Describes the `retries` of a summary."""
     rounds = (
         counted(each["episodes"], "error episode")
         + (f" (from under a timeout of {each['timeout']:g} s)" if each.get("timeout") else "")
@@ -102,7 +102,7 @@ def describe_retries(retries: Iterable[Mapping[str, Any]]) -> str:
 
 
 def printable(text: str) -> str:
-    """With escapes for what would move a cursor, end a line, or not be valid in a file."""
+    """Escapes what would move a cursor, end a line, or not be valid in a file."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -16,7 +16,7 @@ def actions_file(case: Case) -> str:
 
 
 class ActionLog:
-    """It keeps each action's type, since a float64 and a float32 may lead to different ends."""
+    """An episode's actions with their types, since float64 and float32 may lead to different ends."""
 
     def __init__(self) -> None:
         self._actions: list[Any] = []
@@ -30,7 +30,7 @@ class ActionLog:
                 self._numbers = _MAX_NUMBERS + 1
 
     def content(self) -> bytes | None:
-        """None for actions that are too many, or are not numbers, text or containers of those."""
+        """The file's bytes, or None if the actions are too many, or are not made of numbers and text."""
         return json.dumps(self._actions).encode() if self._numbers <= _MAX_NUMBERS else None
 
     def _packed(self, action: Any) -> Any:
@@ -50,7 +50,7 @@ class ActionLog:
 
 
 class Replay:
-    """`files` holds the content of an `ActionLog`, by the agent's seed in each case."""
+    """An agent that plays stored actions. `files` maps each case's agent seed to an `ActionLog`."""
 
     def __init__(self, files: Mapping[int, bytes]) -> None:
         self._files = files

@@ -38,7 +38,7 @@ class Job:
     filmed: frozenset[Key] = frozenset()
     video_format: str = "gif"
     keeps_failures: bool = False  # whether a failure brings its actions, as a file
-    keeps_calls: bool = False  # whether the agent's calls to a model are results too
+    keeps_calls: bool = False  # whether it yields the agent's calls to a model, beside episodes
 
     lost = staticmethod(failed_episode)
 
@@ -84,7 +84,7 @@ class Job:
                         yield slots[index].finish(truncated=not step.terminated)
 
     def ran_out_of_memory(self, episode: Episode) -> bool:
-        """An online agent keeps its worker, which holds what it has learned."""
+        """Never true for an online agent, whose worker holds what it has learned."""
         found = _OUT_OF_MEMORY.search(episode.get("error", ""))
         return bool(found) and not getattr(self.agent, "online", False)
 

@@ -14,7 +14,10 @@ DERIVED = ("spl", "rotation_error", "predicted_success")
 def derived_figures(
     info: Mapping[str, Any], success: bool | None, notes: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """An env may use these keys for other things, such as a plain angle. They then give no figure."""
+    """SPL, the rotation error and the predicted success, where their inputs are reported.
+
+    An env may use these keys for other things, such as a plain angle. They then give no metric.
+    """
     figures: dict[str, Any] = {}
     if success is not None and {"shortest_path", "path_length"} <= info.keys():
         with contextlib.suppress(TypeError, ValueError):

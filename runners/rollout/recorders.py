@@ -30,7 +30,7 @@ _STUCK_AFTER, _STUCK_WITHIN = 30, 1e-3  # steps, which are more than Adroit's go
 
 
 class EpisodeRecorder(gymnasium.Wrapper):
-    """It sits beneath the user's wrappers, so that figures are the env's own."""
+    """Records an episode from beneath the user's wrappers, so that its metrics are the env's own."""
 
     _video: Video | None = None
 
@@ -61,7 +61,7 @@ class EpisodeRecorder(gymnasium.Wrapper):
         return result
 
     def note(self, info: Mapping[str, Any]) -> None:
-        """A step's info, from above the wrappers. They may add keys, and not change the env's."""
+        """Adds a step's info from above the wrappers, which may add keys, but not change the env's."""
         if not math.isfinite(self._return):  # a mean that left it out would look sound
             raise FloatingPointError(f"the env's rewards add up to {self._return}")
         self._info = {**info, **self._info}
@@ -130,7 +130,10 @@ class StepLog(StepRecorder):
 
 
 class StopIfStuck(gymnasium.Wrapper):
-    """Steps are compared with the first of the standstill, so that a slow drift is not one."""
+    """Ends an episode in which nothing changes any more.
+
+    Steps are compared with the first step of the standstill, so a slow drift does not count.
+    """
 
     def reset(self, **kwargs: Any) -> tuple[Any, dict[str, Any]]:
         self._anchor, self._still = np.empty(0), 0
@@ -150,12 +153,12 @@ class StopIfStuck(gymnasium.Wrapper):
 
 
 def failed_episode(case: Case, error: str, seconds: float = math.nan, steps: int = 0) -> Episode:
-    """It has no return: where rewards are negative, a part of one would look like a good one."""
+    """The row of an error. It has no return, since a partial sum of negative rewards looks good."""
     return _row(case, False, "error", steps, math.nan, seconds) | {"error": error}
 
 
 def attach(episode: Episode, key: str, name: str, content: bytes) -> None:
-    """A file, which the episode's row names under `key`."""
+    """Adds a file to an episode, whose row names it under `key`."""
     episode[key] = name
     episode.setdefault(FILES, {})[name] = content
 
@@ -177,7 +180,7 @@ def scalars(info: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _outcome(reason: Any, success: bool | None, truncated: bool) -> str:
-    """The env's own reason must not pass for an exception, or for a success that it denies."""
+    """How an episode ended. The env's reason must not pass for an exception or a false success."""
     if success:
         return "success"
     if reason is None:
@@ -187,7 +190,7 @@ def _outcome(reason: Any, success: bool | None, truncated: bool) -> str:
 
 
 def _column(key: str, value: Any) -> str:
-    """Where a value of the env's is stored, out of the way of our own."""
+    """The key to store an info's value under, which must not clash with the row's own keys."""
     taken = key in _RESERVED or key.partition(".")[0] in _TABLES
     return f"info.{key}" if taken or (key in DERIVED and isinstance(value, str)) else key
 

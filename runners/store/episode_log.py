@@ -40,7 +40,7 @@ class EpisodeLog:
         return (case for case in cases if case.key not in self)
 
     def read(self, cases: Iterable[Case]) -> Iterator[Episode]:
-        """Of those that are done."""
+        """The episodes of those cases that are done."""
         return map(json.loads, self._texts(cases))
 
     def forget(self, key: Key) -> None:
@@ -67,12 +67,12 @@ class EpisodeLog:
             )
 
     def put_in_order(self, cases: Iterable[Case]) -> None:
-        """Which does not depend on the workers. After this, it has no further use."""
+        """Rewrites the file in the order of the cases. The log cannot be used after that."""
         with atomic_path(self._path) as scratch, scratch.open("wb") as file:
             file.writelines(self._texts(cases))
 
     def _write(self, episode: Episode) -> None:
-        """Its files come first, so that a line stands for a whole episode."""
+        """Writes an episode's files before its line, so that a line stands for a whole episode."""
         store_files(self.folder, episode.get(FILES, {}))
         row = {key: value for key, value in episode.items() if key != FILES}
         with self._path.open("ab") as log:
@@ -108,7 +108,7 @@ def store_files(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def end_last_line(path: Path) -> None:
-    """One that was cut short is removed, and one that is whole gets its line end."""
+    """Removes a last line that was cut short, or adds the line end that a whole one lacks."""
     if not path.exists():
         return
     with path.open("rb+") as log:

@@ -1,4 +1,7 @@
-"""Each episode's figures, and their means with intervals. Summaries and reports both come from here."""
+"""Each episode's figures, and their means with intervals, for both summaries and reports.
+
+A figure is a metric, such as the success rate. Stored files use that word too.
+"""
 
 import hashlib
 import math
@@ -73,7 +76,7 @@ class Figures:
 
     @property
     def names(self) -> list[str]:
-        """Those that the run has: the env's own scores come first, and the return last."""
+        """The figures that the run has. The env's own scores come first, and the return last."""
         unknown = {name for name in self._budgets if np.isnan(self[name]).any()}
         return [name for name in self._columns if name in self._known - unknown]
 
@@ -87,7 +90,7 @@ class Figures:
         return np.frombuffer(self._folds, np.int64)
 
     def range_of(self, name: str) -> Range:
-        """A score that leaves its range does not have that range."""
+        """A figure's range. It is unbounded if any episode left the declared range."""
         limits, values = self._ranges[name], self[name]
         return UNBOUNDED if ((values < limits.low) | (values > limits.high)).any() else limits
 
@@ -134,19 +137,19 @@ def means_by(labels: np.ndarray, values: np.ndarray) -> list[float]:
 
 
 def outcome_of(episode: Episode) -> str:
-    """The first release stored an env's own `error` as ours. Ours has no return."""
+    """The outcome. Release 0.1.0 stored an env's own reason `error` as ours, but with a return."""
     own = episode["outcome"] == "error" and episode["return"] is not None
     return "info.error" if own else str(episode["outcome"])
 
 
 def number(value: Any) -> float | None:
-    """None for text, NaN, and whatever else in an env's info is no finite number."""
+    """The value as a float, or None if it is no finite number."""
     finite = isinstance(value, int | float) and abs(value) <= sys.float_info.max
     return float(value) if finite else None
 
 
 def _within(episode: Episode, budget: int) -> float:
-    """NaN where the episode does not tell, as when the env allows fewer attempts than that."""
+    """Whether the episode succeeded within `budget` attempts, or NaN if it was allowed fewer."""
     attempts = number(episode.get("attempts"))
     if episode["success"]:
         return math.nan if attempts is None else attempts <= budget
@@ -155,6 +158,6 @@ def _within(episode: Episode, budget: int) -> float:
 
 
 def _scene(episode: Episode) -> int:
-    """A listed case is a scene by its name. Any other is one by its seed."""
+    """Identifies an episode's scene, by its name if the env lists its cases, or else by its seed."""
     name = episode["case"] if isinstance(episode["case"], str) else episode["seed"]
     return int.from_bytes(hashlib.blake2b(repr(name).encode(), digest_size=7).digest())

@@ -46,10 +46,11 @@ def interval(
     margins: Iterable[float] = (),
     weights: np.ndarray | None = None,
 ) -> Interval | None:
-    """For the mean of `values`, in which the episodes of one scene count as one observation.
+    """The interval for the mean of `values`. The episodes of one scene count as one observation.
 
-    Each of the `margins`, from `margin_over` folds or training seeds, widens the interval by what it
-    has beyond the episodes' own noise. The result is None where nothing shows how wide it should be.
+    Each of the `margins`, from `margin_over` folds or training seeds, widens the interval by what
+    it has beyond the episodes' own noise. The result is None where nothing shows how wide it should
+    be.
     """
     if not len(values):
         return None
@@ -76,7 +77,7 @@ def margin_over(means: Sequence[float]) -> float:
 
 
 def average(values: np.ndarray | Sequence[float]) -> float:
-    """It does not depend on their order, and does not overflow."""
+    """A mean that does not depend on the order of the values, and does not overflow."""
     unit = _unit(values := np.asarray(values))
     return statistics.fmean(values / unit) * unit
 

@@ -132,7 +132,7 @@ def key_of(episode: Episode) -> Key:
 
 
 def lacks_its_verdict(episode: Episode) -> bool:
-    """The first release stored an env's `success` without reading it. Such a case is played again."""
+    """Whether release 0.1.0 stored the env's `success` without reading it. The case is then replayed."""
     return episode["success"] is None and isinstance(episode.get("info.success"), int | float)
 
 
@@ -141,7 +141,7 @@ def read_episodes(folder: Path) -> Iterator[tuple[int, Episode]]:
 
 
 def read_rows(path: Path, keys: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its offset in the file."""
+    """Yields each row of a JSON Lines file with its offset. A row must have all of `keys`."""
     for line, offset, text in _lines(path):
         yield offset, _parsed(path, line, text, keys)
 
@@ -177,7 +177,7 @@ def flattened(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
-    """Each with its number and offset. A last one that was cut short is left out."""
+    """Yields each line with its number and offset. A last line that was cut short is left out."""
     if not path.is_file():
         return
     with path.open("rb") as file:
@@ -191,7 +191,7 @@ def _lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
 
 
 def is_whole(text: bytes) -> bool:
-    """An editor may have dropped the last line's end."""
+    """Whether a last line with no line end is whole. An editor may have dropped the end."""
     try:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):

@@ -21,14 +21,14 @@ _TOKENS = ("prompt_tokens", "completion_tokens")
 
 
 class Call(NamedTuple):
-    """What a worker sends while its episode goes on."""
+    """A line of a transcript, which a worker sends while its episode goes on."""
 
     file: str
     line: bytes
 
 
 class Transcript:
-    """Of one episode. A picture is stored with the first prompt that has it, and named after that."""
+    """One episode's calls. A picture is stored with the first prompt that has it, and later by name."""
 
     def __init__(self, case: Case) -> None:
         self._file, self._count, self._pictures = transcript_file(case), 0, set[str]()
@@ -65,7 +65,7 @@ def storing_calls(folder: Path, results: Iterable[Episode | Call]) -> Iterator[E
 
 
 def read_transcript(folder: Path, case: Case) -> list[dict[str, Any]]:
-    """The calls of its last try. A case is tried again after an interruption, or an error."""
+    """The calls of a case's last try. A case is tried again after an interruption or an error."""
     calls: list[dict[str, Any]] = []
     for _, call in read_rows(folder / transcript_file(case), _KEYS):
         calls = [call] if call["call"] == 1 else [*calls, call]
@@ -73,7 +73,7 @@ def read_transcript(folder: Path, case: Case) -> list[dict[str, Any]]:
 
 
 def model_usage(folder: Path) -> dict[str, dict[str, int]]:
-    """For a summary. It covers every try, since each was paid for."""
+    """The calls and tokens for a summary. They cover every try, since each was paid for."""
     totals = Counter[str]()
     for path in folder.glob(f"{FOLDER}/*.jsonl"):
         for _, call in read_rows(path, _KEYS):

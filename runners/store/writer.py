@@ -40,7 +40,7 @@ _PACKAGES = ("physzoo", "gymnasium", "numpy", "numba", "torch", "stable-baseline
 
 
 def write_summary(path: Path, summary: Mapping[str, Any]) -> None:
-    """Last of all, since it marks the run as finished."""
+    """Call it last of all, since the summary marks the run as finished."""
     write_text(path / SUMMARY, json.dumps(summary, indent=2) + "\n")
 
 
@@ -107,7 +107,7 @@ def open_run(
         try:
             yield run
         except (Exception, SystemExit):
-            # It must not block the corrected command. Nothing is deleted, as the user may own it.
+            # An empty run must not block the corrected command. Files stay, as they may be the user's.
             if not has_results(run):
                 with suppress(OSError):
                     (path / HEADER).replace(path / _WITHDRAWN)
@@ -129,7 +129,7 @@ def mark(run: Run, name: str) -> None:
 
 
 def has_results(run: Run) -> bool:
-    """A training's logs are none, since without a checkpoint it starts again."""
+    """Whether the run has anything to keep. A training without a checkpoint starts again."""
     if run.config["kind"] == "train":
         return any(find_checkpoint(run.path / "checkpoints" / name) for name in ("last", "best"))
     logs = *run.path.glob(EPISODES), *run.path.glob(f"step-*/{EPISODES}")
@@ -192,7 +192,7 @@ def _version(package: str) -> str | None:
 
 
 def _git_commit() -> str | None:
-    """Of the working directory, which holds the user's own code."""
+    """The commit of the working directory, which holds the user's own code."""
     # Not `git describe --dirty`, which locks the user's index, and leaves it locked if it is killed.
     command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
     try:

@@ -31,7 +31,7 @@ class TrainingRecorder(EpisodeRecorder):
         return result
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy in another process has no way to the log."""
+        """A copy in another process cannot reach the log, and so records nothing."""
         return vars(self) | {"_log": None}
 
     def _end(self, *, truncated: bool) -> None:

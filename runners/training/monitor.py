@@ -85,7 +85,7 @@ class Monitor(contextlib.ExitStack):
         return bool(state["finished"] or state["fitted"])
 
     def _inferred(self, config: Mapping[str, Any]) -> dict[str, Any]:
-        """What the checkpoints of the first release do not say of themselves."""
+        """Works out the state that the checkpoints of release 0.1.0 do not record."""
         step, due = config["step"], self._folder_of(config["step"]).exists()
         ended = step >= self._steps if self._steps else not self._eval_every
 
@@ -107,7 +107,7 @@ class Monitor(contextlib.ExitStack):
             self._start_is_due = False
             self.checkpoint(fitted=False)
             return
-        # Not sooner, since the agent may first show progress of its own.
+        # The bar starts only now, since the agent may first show progress of its own.
         self._advance = self._advance or self.enter_context(progress("Steps", self._steps, before))
         self._advance(self.step - before)
         for name, value in figures.items():
@@ -132,7 +132,7 @@ class Monitor(contextlib.ExitStack):
         self._append(EPISODES, when | row)
 
     def checkpoint(self, *, fitted: bool) -> None:
-        """`last` comes first, and says what is due, so that an interruption loses neither."""
+        """Saves and evaluates a checkpoint. `last` comes first, and says that an evaluation is due."""
         self._flush()
         self._save_last(self._learner, to_evaluate=True, fitted=fitted)
         self._evaluate(self._last, fitted=fitted)
@@ -162,7 +162,7 @@ class Monitor(contextlib.ExitStack):
         self._write("dev", figures)
 
         def merit(own: Mapping[str, float]) -> list[float]:
-            """A return leaves out the episodes that failed, so those must not look like a gain."""
+            """Errors count first, since a mean return leaves them out, and could gain by them."""
             return [-own.get("errors", 0), *(own[name] for name in figures if name in rival)]
 
         rival = best.config["dev"] if best else {}

@@ -105,7 +105,7 @@ def _check_that_it_learns(agent: Any) -> None:
 
 
 def _with_its_tuning(request: TrainRequest) -> TrainRequest:
-    """A resumed run keeps the settings that it began with, though they have been tuned anew since."""
+    """Gives a resumed run the settings that it began with, even if they have been tuned since."""
     if not (request.resume and request.out and (user_path(request.out) / HEADER).exists()):
         return request
     config, agent_class = Run(user_path(request.out)).config, class_of(request.agent)
@@ -121,7 +121,7 @@ def _with_its_tuning(request: TrainRequest) -> TrainRequest:
 def _describe_checkpoints(plan: Plan) -> dict[str, Any]:
     """What every checkpoint of the run says about itself."""
     not_passed_on, settings = {"fold", "split", *plan.training_kwargs}, plan.agent.settings
-    # What its settings call for is asked for again by those of an evaluation.
+    # An evaluation derives these env keywords again, from the agent's settings there.
     wanted = plan.agent.wanted_env_kwargs()
     not_passed_on |= {key for key in wanted if as_json(plan.env.kwargs.get(key)) == wanted[key]}
     keywords = {k: v for k, v in plan.env.kwargs.items() if k not in not_passed_on}
@@ -159,7 +159,7 @@ def _recipe(config: dict[str, Any]) -> str:
 
 
 def _validation(plan: Plan, trained_on: list[str], episodes: int | None) -> Validation | None:
-    """None where there are no dev cases, or the agent learns from them."""
+    """The evaluation on dev. It is None if there are no dev cases, or the agent learns from them."""
     dev = plan.env if plan.split is None else plan.env.with_kwargs(split="dev")
     try:
         with dev.make() as env:

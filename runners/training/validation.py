@@ -29,7 +29,7 @@ class Validation:
 
     @globals_restored()
     def play(self, checkpoint: Path) -> list[Episode]:
-        """A copy of the learner plays, to leave the fit undisturbed."""
+        """Plays the dev cases with a copy of the learner, to leave the fit undisturbed."""
         (agent := self.agent.make(self.env)).load(checkpoint)
         own_limit = self.env.kwargs.get("max_episode_steps") or self.env.spec.max_episode_steps
         if (own_limit or 0) > 0:  # -1 is Gymnasium's way to remove it
@@ -50,7 +50,7 @@ class Validation:
         return episodes
 
     def figures(self, episodes: Sequence[Episode]) -> dict[str, float]:
-        """The one that picks the best comes first."""
+        """The metrics of the dev episodes. The first of them chooses the best checkpoint."""
         errors = [episode["error"] for episode in episodes if episode["outcome"] == "error"]
         if len(errors) == len(episodes):
             raise RunFailed(

@@ -62,7 +62,7 @@ class ClusterPool(Pool):
 
 
 class _Host:
-    """On a node."""
+    """The Ray actor that runs a worker process on a node."""
 
     def __init__(self, files: dict[str, bytes]) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="physzoo-", ignore_cleanup_errors=True)

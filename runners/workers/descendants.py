@@ -12,7 +12,7 @@ def new_tag() -> str:
 
 
 def end_descendants(tag: str, parent: int | None) -> None:
-    """Those of the process `parent`, if it still runs, and all others that have inherited `tag`."""
+    """Kills the descendants of `parent`, if it still runs, and every process that inherited `tag`."""
     own, found = psutil.Process(), set[psutil.Process]()
     with contextlib.suppress(psutil.Error):
         found.update(psutil.Process(parent).children(recursive=True) if parent else ())
@@ -22,6 +22,6 @@ def end_descendants(tag: str, parent: int | None) -> None:
                 found.add(process)
     for process in found - {own}:
         with contextlib.suppress(psutil.Error):
-            # That one frees shared memory once the others are gone, and then ends by itself.
+            # The tracker frees shared memory once the others are gone, and then ends by itself.
             if "multiprocessing.resource_tracker" not in " ".join(process.cmdline()):
                 process.kill()

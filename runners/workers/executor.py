@@ -37,12 +37,12 @@ class Executor(ExitStack):
         self._running = self.enter_context(ExitStack())
 
     def before_each_worker(self, check: Callable[[], None]) -> None:
-        """A local worker imports the user's files as they are when it starts."""
+        """Has `check` called before a local worker starts, since it imports the user's files anew."""
         if type(self._pool) is Pool:
             self._pool.before_each_worker = check
 
     def run(self, work: Work, items: Iterable[Any]) -> Iterator[Any]:
-        """Results, as they are finished. It ends the call before it."""
+        """Yields results as they are finished. Any earlier call is ended first."""
         self._running.close()
         if (first := next(items := iter(items), None)) is None:
             return iter(())

@@ -29,7 +29,7 @@ class Work(Protocol):
     def run(self, items: Iterable[Any]) -> Generator[Any, None, None]: ...
 
     def key_of(self, result: Any, /) -> Hashable:
-        """None for one that comes while its item goes on."""
+        """The key of the item that a result ends, or None for a result that comes part-way through."""
 
     def lost(self, item: Any, reason: str, /) -> Any:
         """The result of an item that hung or killed its worker."""
@@ -51,7 +51,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self.items: dict[Hashable, Any] = {}  # in the order that it starts them
-        self.job: int | None = None  # the one that it is ready for
+        self.job: int | None = None  # the number of the job that it is ready for
         self.clock = 0.0  # seconds since its start, without those spent suspended or compiling
         self.compiling: float | None = None  # for how many seconds it has been
         self.started: dict[Hashable, float] = {}  # of the items in play, by that clock
@@ -71,7 +71,7 @@ class Pool:
     """
 
     queued = 1  # items that a worker holds beyond each in play, so that it never waits for the next
-    starts_may_fail = 0  # in a row
+    starts_may_fail = 0  # how many workers in a row may die before they are ready
     start_allowance = 300.0  # seconds beyond the timeout, to import and to make an env
 
     def __init__(self, size: int, timeout: float) -> None:
@@ -110,7 +110,7 @@ class Pool:
         return sum(bool(worker.items) for worker in self._workers)
 
     def _look_ahead(self) -> bool:
-        """Far enough to tell when the end is near. Returns whether any item waits."""
+        """Reads enough items ahead to tell when the end is near. Returns whether any item waits."""
         while len(self._waiting) <= self._size and (item := next(self._source, None)):
             self._waiting.append(item)
         return bool(self._waiting)
@@ -178,7 +178,10 @@ class Pool:
                 )
 
     def _stop_worker(self, worker: _Worker, reason: str, *, certain: bool) -> Iterator[Any]:
-        """`certain` says that an item which was alone in play is to blame."""
+        """Stops a worker, and queues its items again, or fails the one that is to blame.
+
+        `certain` says that an item which was alone in play gets no second try.
+        """
         self._work.before_replacing_a_worker()
         self._workers.remove(worker)
         worker.link.stop()

@@ -22,15 +22,15 @@ from runners.workers.descendants import end_descendants, new_tag
 READY, RESULT, COMPILING, FAILED, DIED = "ready", "result", "compiling", "failed", "died"
 _START = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from {__name__} import main; main()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# Where a process spends time that it will not need again.
+# Time spent in these modules does not count toward the timeout.
 _COMPILERS = ("numba.core.dispatcher", "torch._dynamo.convert_frame", "jax._src.compiler")
-_GLANCE = 0.1  # seconds between looks for those
+_GLANCE = 0.1  # seconds between looks for a compiler
 _PIPE_PATIENCE = 1.0  # seconds; a process that the worker forked may hold its pipes open
 
 
 class WorkerProcess:
     def __init__(self, deliver: Callable[[bytes], None], folder: str | None = None) -> None:
-        """It runs in `folder`, and imports from there first."""
+        """The worker runs in `folder`, and imports from there first."""
         self._tag = new_tag()
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, self._tag],
@@ -56,7 +56,7 @@ class WorkerProcess:
         end_descendants(self._tag, None if self._process.poll() is not None else self._process.pid)
         self._process.kill()
         self._process.wait()
-        # One that frees the agent's tensors while Python exits would abort the process.
+        # A thread that frees the agent's tensors while Python exits would abort the process.
         for carrier in self._carriers:
             carrier.join(_PIPE_PATIENCE)
 
@@ -118,7 +118,7 @@ class _Server:
             os._exit(status)
 
     def _items(self, number: int) -> Iterator[Any]:
-        """None stands for one that has not come yet, so that those in play need not wait."""
+        """Yields the job's items, or None while the next has not come, so that those in play go on."""
         self.reply(READY, number)
         while True:
             if self._in_play and self._inbox.empty():
