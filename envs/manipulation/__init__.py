@@ -1,4 +1,4 @@
-"""Tabletop, Adroit and Meta-World tasks on MuJoCo. See `docs/manipulation.md`."""
+"""The tabletop, Adroit and Meta-World tasks on MuJoCo, and pixels for any other MuJoCo env."""
 
 from envs.manipulation.pixels import Pixels
 from envs.manipulation.tabletop import TabletopEnv

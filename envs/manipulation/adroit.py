@@ -38,20 +38,18 @@ _SAME_STATE, _FITTED = 1e-4, 0.05  # metres or radians. A state's parts are a su
 
 
 class AdroitEnv(ManipulationEnv):
-    """A 24-joint hand on an arm, at 100 steps a second.
+    """The Adroit hand of Rajeswaran et al. (2018), which has 24 joints, at 100 steps a second.
 
-    Actions:
-        A target for each joint, from -1 to 1 over its range.
+    An action gives each joint a target, from -1 to 1 over the joint's range. The models, start
+    states, actions and `state` observations are those of gymnasium-robotics. An episode is a
+    success once the goal has held on more than 25 steps, or 20 in Pen, which need not be
+    consecutive. The sparse reward is 1 on every step from then on, and the episode runs to its time
+    limit unless the pen is dropped. The named cameras are `default`, `wrist` and the model's own,
+    such as `fixed` and `vil_camera`.
 
-    Observations:
-        `state` is that of gymnasium-robotics. `pixels` has the image and, under `robot`, the
-        angles and speeds of the robot's joints, the palm's position and 21 touch sensors.
-
-    Reward:
-        1 on every step once the episode is a success.
-
-    End:
-        The time limit. It is a success if the goal held on over `goal_steps` steps, in a row or not.
+    `reset` takes one option, `initial_state_dict`, which replaces the random start. It is a start
+    state from the original DAPG demonstrations, or the result of gymnasium-robotics'
+    `get_env_state()` at any moment of an episode.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 100}  # noqa: RUF012
@@ -105,7 +103,7 @@ class AdroitEnv(ManipulationEnv):
             self.restore(given)
 
     def restore(self, given: Any) -> None:
-        """A state as DAPG and gymnasium-robotics give it, from any moment of an episode."""
+        # `given` is a state dict of DAPG or gymnasium-robotics, from any moment of an episode.
         for key, target in {"qpos": self.data.qpos, "qvel": self.data.qvel, **self._places}.items():
             try:
                 target[:] = finite_action(given[key], target.size)
@@ -115,14 +113,10 @@ class AdroitEnv(ManipulationEnv):
                 ) from None
 
     def follow_state(self, state: np.ndarray, *, start: bool) -> Any:
-        """Takes the pose that a `state` observation shows, and returns its own observation there.
-
-        It is for episodes recorded elsewhere. What the state does not show stays as simulated.
-
-        Args:
-            state: An observation of this task, from here or from gymnasium-robotics.
-            start: Whether to move what a seed places, such as the door's frame, too.
-        """
+        # For rendering episodes that were recorded elsewhere. It moves the simulator to the pose
+        # that a `state` observation shows, and returns this env's observation there. What the state
+        # does not show stays as simulated. With `start`, it also moves what a reset places, such as
+        # the door's frame.
         own, name = self.true_state(), type(self).__name__
         if np.shape(state) != own.shape or not np.isfinite(state).all():
             raise UserError(f"A state of {name} is {own.size} finite numbers. Choose its own env.")
@@ -221,7 +215,7 @@ class Pen(AdroitEnv):
     colors: ClassVar = {"Object": (_BLUE, OBJECT), "target": ((*_GHOST[:3], 1.0), GOAL)}
 
     def visible_parts(self) -> list[Part]:
-        """Pale barrels, to tell the ends apart."""
+        """In revision 0 the pens have pale barrels, so that their ends can be told apart."""
         parts = super().visible_parts()
         if self.revision:
             return parts
@@ -261,12 +255,12 @@ class Relocate(AdroitEnv):
     colors: ClassVar = {"Object": (_BLUE, OBJECT)}
 
     def restore(self, given: Any) -> None:
-        """`obj_pos` is where the ball is, and so includes how far its joints have carried it."""
+        """`obj_pos` is the ball's place in the world, so the travel of its joints is taken off."""
         super().restore(given)
         self._places["obj_pos"] -= self.data.qpos[30:33]
 
     def visible_parts(self) -> list[Part]:
-        """The model's own target is too faint for a small image."""
+        """Draws the target more strongly, since the model's own is too faint for a small image."""
         others = [part for part in super().visible_parts() if part[0].name != "target"]
         return [*others, (self.model.site("target"), _GHOST, GOAL)]
 

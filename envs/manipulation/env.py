@@ -1,4 +1,4 @@
-"""What the MuJoCo envs share: observations, rewards, pictures and saved states."""
+"""The base class of the MuJoCo envs, with their observations, rewards, images and saved states."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -27,13 +27,49 @@ _DATA_FIELDS = ("xpos", "xquat", "geom_xpos", "geom_xmat", "site_xpos", "site_xm
 
 
 class Verdict(NamedTuple):
+    """What a task's rules say after a step. `failure` becomes `info["outcome"]`."""
+
     success: bool
     ended: bool
     failure: str | None = None
 
 
 class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
-    """A subclass supplies the scene and its rules. `docs/manipulation.md` lists the keywords."""
+    """A MuJoCo task that is observed as a state vector or through cameras.
+
+    A subclass supplies the model, the start of an episode, the observations and the rules. The
+    methods that only our own subclasses write have comments in place of docstrings, which keeps
+    them out of the API reference.
+
+    Args:
+        obs_mode: What an observation is. `state` is a vector with the state of the robot and the
+            objects. `pixels` is a `Dict` of the camera images and `robot`, a vector that describes
+            only the robot. `image` is the bare image, for libraries that refuse a `Dict`, with
+            several cameras joined by channel in their order.
+        image_size: The size of each image in pixels: one number for a square, or a height and a
+            width. Each side is from 8 to 1,024.
+        reward: `sparse` pays 1 for success. `dense` also pays for each step's progress, which is
+            the change in a weighted sum of the distances that remain, so standing still earns
+            nothing.
+        depth: Whether to add a `depth` image, in metres along the camera's axis. Everything beyond
+            10 m reads as 10. It needs `obs_mode="pixels"`.
+        mask: Whether to add a segmentation `mask`, in which 0 is the background, 1 the robot, 2 an
+            object and 3 the goal. It needs `obs_mode="pixels"`.
+        cameras: A list of up to 16 cameras, each a name or a
+            [pose](../cameras.md#placing-your-own-camera). `None` is the camera named `default`. One
+            camera gives the entries `pixels`, `depth` and `mask`, and several give `pixels_<name>`,
+            `depth_<name>` and `mask_<name>`.
+        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to
+            [randomise](../cameras.md#domain-randomisation) at each reset.
+        renderer: `cpu` is physzoo's renderer, which needs no GL. `gl` is MuJoCo's own, which cannot
+            randomise colours or lighting.
+        render_mode: `rgb_array` makes `render()` return a video frame. With `None`, it returns
+            nothing.
+
+    Attributes:
+        model: MuJoCo's `MjModel` of the scene.
+        data: MuJoCo's `MjData`, which holds the running simulation.
+    """
 
     camera: ClassVar[Camera]  # `default`
     other_cameras: ClassVar[Mapping[str, Camera]] = {}
@@ -43,7 +79,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
     reset_options: ClassVar[tuple[str, ...]] = ()
     tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
     tally: dict[str, int]
-    blind = False
+    blind = False  # a planner sets it on its copies, which then skip observations
 
     def __init__(
         self,
@@ -74,30 +110,34 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self.observation_space = space_of(self._observation())
 
     def load_physics(self) -> tuple[Any, Any]:
-        """MuJoCo's model and data."""
+        # Returns MuJoCo's model and data.
         raise NotImplementedError
 
     def visible_parts(self) -> Sequence[Part]:
+        # The geoms and sites to draw, each with its label in a mask.
         raise NotImplementedError
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
+        # Sets the start of an episode, with every random choice drawn from `random`.
         raise NotImplementedError
 
     def controls(self, action: np.ndarray) -> np.ndarray:
         return action
 
     def true_state(self) -> np.ndarray:
+        # The observation of `obs_mode="state"`.
         raise NotImplementedError
 
     def robot_signals(self) -> np.ndarray:
+        # The entry `robot` of `obs_mode="pixels"`.
         raise NotImplementedError
 
     def judge(self) -> Verdict:
-        """Called once a step. It may add to `tally`."""
+        # Applies the task's rules, once a step. It may add to `tally`.
         raise NotImplementedError
 
     def progress(self) -> float:
-        """How near the task is to being done. The dense reward pays for its change."""
+        # How near the task is to being done. The dense reward is the change in this number.
         raise NotImplementedError
 
     def reset(
@@ -113,7 +153,13 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), float(reward), bool(ended), False, info
 
     def get_state(self) -> np.ndarray:
-        """All that the rest of the episode depends on. The time limit is a wrapper's own."""
+        """Saves the episode at its present step, so that `set_state` can return to it.
+
+        Returns:
+            A flat array with everything that the rest of the episode depends on, including what
+            `randomize` drew. It leaves out the count of steps toward the time limit, which
+            Gymnasium's `TimeLimit` wrapper keeps.
+        """
         physics = np.empty(mujoco.mj_stateSize(self.model, _PHYSICS))
         mujoco.mj_getState(self.model, self.data, physics, _PHYSICS)
         fields = [field.ravel() for field in self._fields()]
@@ -121,7 +167,15 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return np.concatenate([[self._tag()], seed, list(self.tally.values()), *fields, physics])
 
     def set_state(self, state: np.ndarray) -> Any:
-        """Returns the observation there."""
+        """Returns the episode to a saved step, from which the same actions give the same results.
+
+        Args:
+            state: An array from `get_state()` of this env, or of another env with the same id and
+                the same `randomize`. A state of another task is refused.
+
+        Returns:
+            The observation at that step.
+        """
         checked_state(state, self.get_state(), f"{type(self).__name__}. Choose its own env")
         is_random = bool(self._randomization.aspects)
         sizes = [1, is_random, len(self.tally), *(field.size for field in self._fields())]
@@ -138,17 +192,28 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation()
 
     def calibration(self) -> dict[str, dict[str, np.ndarray]]:
-        """Each camera's `intrinsics` and `camera_to_world`, as they are now."""
+        """Gives the present calibration of each camera, in OpenCV's convention.
+
+        Returns:
+            For each camera's name, a dict of its 3 by 3 `intrinsics` and its 4 by 4
+            `camera_to_world`.
+        """
         return self._vision.calibration()
 
     def render(self) -> np.ndarray | None:
+        """Draws a video frame from the `default` camera, whatever `cameras` and `image_size` are.
+
+        Returns:
+            An antialiased RGB image of 256 by 256 pixels, or `None` if the env has no
+            `render_mode`.
+        """
         return self._vision.video_frame(self._video_camera) if self.render_mode else None
 
     def close(self) -> None:
         self._vision.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        """MuJoCo's objects and the views into them are built again."""
+        """Leaves out MuJoCo's objects and the views into them, which `__setstate__` rebuilds."""
         plain = {key: value for key, value in vars(self).items() if key not in self._assembled}
         return {"attributes": plain, "state": self.get_state()}
 
@@ -180,7 +245,7 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         self._assembled = {"_assembled", *vars(self)} - before
 
     def _named_cameras(self) -> dict[str, Locator]:
-        """`default` is the first."""
+        """The cameras that a user can choose by name, with `default` first."""
         poses = {"default": self.camera, **self.other_cameras}
         named: dict[str, Locator] = {name: (lambda pose=pose: pose) for name, pose in poses.items()}  # type: ignore[misc]
         if self.wrist_camera:

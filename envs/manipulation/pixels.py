@@ -18,19 +18,32 @@ from envs.render.rig import PICTURE_MODES, bare_image, check_layers, space_of
 
 
 class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    """Replaces an env's observations by pictures, and takes over drawing its `rgb_array` frames.
+    """A Gymnasium wrapper that gives any MuJoCo env image observations, without GL.
+
+    If the env's `render_mode` is `rgb_array`, the wrapper also draws its video frames, through the
+    first camera.
 
     Args:
-        env: Its `unwrapped.model` and `unwrapped.data` must be MuJoCo's, as in Gymnasium's own.
-        camera: A name or a pose, or a list of them, as in `docs/cameras.md`. The default is the
-            model's `track`, or else `free`, from where the env's own viewer looks.
-        image_size: A number of pixels, or a height and a width.
-        obs_mode: `pixels` gives a `Dict`, and `image` gives the bare image.
-        depth: Adds `depth`, in metres along the camera's axis.
-        mask: Adds `mask`, which is 1 more than the id of the geom at each pixel, and 0 for none.
-            Sites are numbered on after the geoms.
-        state: Adds the env's own observation as `state`. The entries of a `Dict` keep their keys.
-        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to draw at each reset.
+        env: The env to wrap. Its `unwrapped.model` and `unwrapped.data` must be MuJoCo's, as they
+            are in Gymnasium's MuJoCo envs from `-v4` on.
+        camera: The name of one of the model's cameras, a
+            [pose](../cameras.md#placing-your-own-camera), or a list of up to 16 of them. The name
+            `free` is the view with which the env's own viewer starts. `None` is the model's `track`
+            camera if it has one, and otherwise `free`.
+        image_size: The size of each image in pixels: one number for a square, or a height and a
+            width. Each side is from 8 to 1,024.
+        obs_mode: `pixels` gives a `Dict` with the image under `pixels`, or under `pixels_<name>`
+            for each of several cameras. `image` gives the bare image, with several cameras joined
+            by channel in their order.
+        depth: Whether to add a `depth` image, in metres along the camera's axis. Everything beyond
+            10 m reads as 10. It needs `obs_mode="pixels"`.
+        mask: Whether to add a segmentation `mask`, which holds the id of the geom at each pixel
+            plus 1, or 0 where there is none. Sites are numbered after the geoms. It needs
+            `obs_mode="pixels"`.
+        state: Whether to keep the env's own observation, under `state`. If that observation is a
+            `Dict`, its entries keep their own keys. It needs `obs_mode="pixels"`.
+        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to
+            [randomise](../cameras.md#domain-randomisation) at each reset.
     """
 
     def __init__(
@@ -89,7 +102,12 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
         )
 
     def calibration(self) -> dict[str, dict[str, np.ndarray]]:
-        """Each camera's `intrinsics` and `camera_to_world`, as they are now."""
+        """Gives the present calibration of each camera, in OpenCV's convention.
+
+        Returns:
+            For each camera's name, a dict of its 3 by 3 `intrinsics` and its 4 by 4
+            `camera_to_world`.
+        """
         return self._current_vision().calibration()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -160,7 +178,7 @@ class Pixels(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.Record
 
 
 def _place_markers(core: Any, copy: Any) -> None:
-    """Gymnasium-Robotics places its goals only to render them, and in doing so disturbs its data."""
+    """Runs Gymnasium-Robotics' placing of goal markers on a copy, since it disturbs the env's data."""
     model, data, everything = core.model, core.data, mujoco.mjtState.mjSTATE_INTEGRATION
     state = np.empty(mujoco.mj_stateSize(model, everything))
     mujoco.mj_getState(model, data, state, everything)

@@ -31,33 +31,37 @@ _AIRBORNE, _LANDED = 0.04, 0.005  # the object's height over its rest
 
 
 class TabletopEnv(ManipulationEnv):
-    """A gripper that holds things by friction alone, at 10 steps a second.
+    """A parallel gripper over a table, which holds objects by friction alone.
 
-    Actions:
-        Its speed in x, y and z (1 is 0.2 m/s), and that of its fingers (1 opens, -1 closes and
-        squeezes).
+    It runs at 10 steps a second. An action is the gripper's speed in x, y and z, where 1 is 0.2
+    m/s, and then the speed of its fingers, where 1 opens them and -1 closes and squeezes. An
+    episode ends with a reward of 1 on success, or with no reward on a failure, whose reason is
+    `info["outcome"]`. Lengths are in metres, and z is up. The named cameras are `default`, `top`,
+    `side` and `wrist`.
 
-    Observations:
-        `pixels` has the image and `robot`: the tool's position, the opening, and the force on each
-        finger. `state` has those too, then the object's pose, size and velocity, the goal, and
-        from revision 1, the positions and then the velocities of any further joints.
-
-    Reward:
-        1 on the step that succeeds.
-
-    End:
-        Success; a failure, whose reason is `info["outcome"]`; or the time limit.
-
-    A task of your own writes `place`, `succeeded` and, for the dense reward, `progress`.
+    To add a task of your own, extend this class, set `revision = 1`, and write `place` and
+    `succeeded`. Write `progress` too if you want the dense reward or the `cem` agent. Register the
+    class with a `max_episode_steps`, or its episodes may never end. Your methods may read the
+    attributes below.
 
     Attributes:
-        bodies: The task's own MJCF bodies, by default a cube. One body and its geom are named
-            `object`. A mocap body named `goal` is optional.
-        assets: The MJCF of its meshes, textures and materials. Files lie beside its Python file.
-        sizes: The range from which the object's width is drawn. A mesh keeps its own size.
-        revision: Set it to 1, so that the task behaves as the `-v1` envs do.
-        tool, object, goal: The position of each, as a view into the simulator. The object's is
-            followed by its quaternion.
+        revision: Set this to 1 in a subclass, so that the task behaves as the `-v1` envs do. With
+            the default of 0, it has the [faults of the `-v0` envs](../manipulation.md#the--v0-ids).
+        bodies: Set this in a subclass to the task's bodies, as MJCF (MuJoCo's XML). The default is
+            a cube. One body with a free joint, and its geom, must be named `object`. A mocap body
+            named `goal` is optional. Any further bodies count as objects in the mask, and with
+            `revision = 1`, the `state` observation ends with their joints' positions and then their
+            velocities.
+        assets: Set this in a subclass to the task's meshes, textures and materials, as MJCF, such
+            as `<mesh name="mug" file="mug.obj"/>`. Paths start from the folder of your Python file.
+            MuJoCo collides a mesh as its convex hull.
+        sizes: Set this in a subclass to the range from which each reset draws the object's width.
+            The default is 0.03 to 0.06. Give the geom in `bodies` the largest of these widths. A
+            mesh keeps its own size. For any other object but a cube or a ball, also write `resize`
+            and `rest_height`.
+        tool: The position of the point between the fingertips, as a view into the simulator.
+        object: The object's position and then its quaternion, as a view into the simulator.
+        goal: The position of the body named `goal`, as a view into the simulator.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -100,7 +104,15 @@ class TabletopEnv(ManipulationEnv):
         return model, data
 
     def pose_of(self, body: str) -> np.ndarray:
-        """The position and quaternion of a body with a free joint, as a view into the simulator."""
+        """Gives access to the pose of any free body, such as a second object.
+
+        Args:
+            body: The name of a body in `bodies` that has a free joint.
+
+        Returns:
+            Its position and then its quaternion, as a view into the simulator that you can read or
+            set.
+        """
         check_choice("free body", body, free_bodies(self.model))
         return self.data.joint(self.model.body(body).jntadr[0]).qpos
 
@@ -120,36 +132,67 @@ class TabletopEnv(ManipulationEnv):
         self.place(random)
 
     def resize(self, half: float) -> None:
-        """The model is compiled at the largest size, so that its collision bounds stay valid."""
+        """Sets the object's size and inertia at a reset.
+
+        Override it for an object that is not a cube, a ball or a mesh, as `Push` does for its
+        cylinder.
+
+        Args:
+            half: Half of the width that was drawn from `sizes`, in metres.
+        """
+        # The model is compiled at the largest size, so that its collision bounds stay valid.
         if self._mesh_rest is None:
             body, is_ball = self.model.body("object"), self.model.geom("object").type[0] == _BALL
             self.half_size[:] = half
             body.inertia = body.mass * 2 / (5 if is_ball and self.revision else 3) * half**2
 
     def place(self, random: np.random.Generator) -> None:
-        """Sets the x and y of `object` and `goal` for a new episode, drawn from `random`."""
+        """Places the object and the goal for a new episode. Every task writes this method.
+
+        Set `self.object[:2]` and, if the task has a goal, `self.goal[:2]`. The object's size,
+        height and yaw and the gripper's start are already set. Place other bodies through
+        `pose_of`.
+
+        Args:
+            random: The episode's generator. Draw from it alone, so that the seed decides the
+                episode.
+        """
         raise NotImplementedError
 
     def succeeded(self) -> bool:
-        """Whether the task is done, which ends the episode."""
+        """Judges the task after each step. Every task writes this method.
+
+        Returns:
+            Whether the task is done, which ends the episode with a reward of 1.
+        """
         raise NotImplementedError
+
+    def progress(self) -> float:
+        """Measures progress, for `reward="dense"` and the `cem` agent. Nothing else needs it.
+
+        Returns:
+            A number that rises toward success. The dense reward adds its change over each step.
+        """
+        raise NotImplementedError(f"The dense reward needs {type(self).__name__}.progress().")
 
     @property
     def rest_height(self) -> float:
+        """The z of the object's origin when the object rests on the table."""
         return self.half_size[2] if self._mesh_rest is None else self._mesh_rest
 
     @property
     def height(self) -> float:
-        """Of the object, over where it rests on the table."""
+        """How far the object has been lifted above its `rest_height`."""
         return self.object[2] - self.rest_height
 
     @property
     def opening(self) -> float:
+        """The distance between the fingers, from 0 to 0.1."""
         return self._fingers[0] + self._fingers[1]
 
     @property
     def holding(self) -> bool:
-        """Whether both fingers press on the object."""
+        """Whether the object is between the fingers, and both press on it with over 1 N."""
         half, reach = self.half_size[0], 0.04
         if self._mesh_rest is not None:
             half, reach = min(self.half_size) / 2, max(reach, self.model.geom("object").rbound[0])
@@ -157,7 +200,11 @@ class TabletopEnv(ManipulationEnv):
         return between and min(self.forces) > _HOLDING_FORCE
 
     def from_goal(self) -> float:
-        """The object's distance from the goal, seen from above."""
+        """Measures how far the object is from the goal.
+
+        Returns:
+            The horizontal distance in metres, which ignores their heights.
+        """
         return math.dist(self.object[:2], self.goal[:2])
 
     def robot_signals(self) -> np.ndarray:
@@ -186,6 +233,12 @@ class TabletopEnv(ManipulationEnv):
         return Verdict(success, success or failure is not None, failure)
 
     def failure(self) -> str | None:
+        """Checks after each step whether the episode has failed. Override it to change the rules.
+
+        Returns:
+            `out_of_reach`, `jammed` or `dropped`, which ends the episode and becomes
+            `info["outcome"]`, or `None` if the episode goes on.
+        """
         if abs(self.object[0]) > _REACH[0] or abs(self.object[1]) > _REACH[1]:
             return "out_of_reach"
         if self.tally["jammed_steps"] >= _JAMMED_STEPS:
@@ -195,12 +248,17 @@ class TabletopEnv(ManipulationEnv):
         return None
 
     def grasp_progress(self) -> float:
-        """For lining up over the object, coming down around it, and holding it."""
+        """Measures progress toward a grasp, as a term that you can add to `progress`.
+
+        Returns:
+            A number that rises as the gripper lines up over the object, comes down around it, and
+            holds it.
+        """
         aside = math.dist(self.tool[:2], self._middle[:2])
         return 0.5 * self.holding - 10 * (aside + math.dist(self.tool, self._middle))
 
     def _fields(self) -> list[np.ndarray]:
-        """A task may draw its colours at each reset."""
+        """From revision 1, a saved state has the colours too, since a task may draw them at a reset."""
         return super()._fields() + [self.model.geom_rgba] * self.revision
 
     def _fit_to_sizes(self) -> None:

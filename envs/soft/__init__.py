@@ -1,4 +1,4 @@
-"""SoftGym's cloth, rope and water tasks, on a particle solver of our own. See `docs/soft.md`."""
+"""SoftGym's cloth, rope and water tasks, and two with a shirt, on a particle solver of our own."""
 
 from envs.soft.task import SoftTask
 from envs.soft.tasks.cloth import ClothTask

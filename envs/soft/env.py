@@ -43,14 +43,74 @@ _RANDOMIZED = ("friction", "self_friction", "damping", "viscosity", "cohesion")
 
 
 class SoftEnv(gymnasium.Env[Any, np.ndarray]):
-    """A soft-body task. `docs/soft.md` has the keywords, and each task's details.
+    """A cloth, rope or water task.
 
-    `name` is one of our tasks, or a `SoftTask` of your own, as its class or `module:Class`.
+    Actions are scaled to [-1, 1]. The reward is the task's `performance` after the step, and an
+    episode ends only at its horizon. `info["normalized_performance"]` rescales the performance so
+    that the start is 0 and the best possible is 1, and `info["is_success"]` says whether it has
+    reached the task's threshold. Lengths are in metres, and y is up.
 
-    Actions: SoftGym's for the `action_mode`, scaled to [-1, 1].
-    Observations: SoftGym's key points (`state`), every particle (`points`), or the camera's image.
-    Reward: The task's performance after the step.
-    End: Only at the horizon. `is_success` holds while the normalized performance is high enough.
+    `reset` takes one option, `variation`, a whole number that decides the episode's sizes and its
+    start. Without that option, the seed draws a variation from the `split`.
+
+    Args:
+        name: The task, such as `ClothFold`. The env id sets it. For a task of your own, give a
+            subclass of `SoftTask`, or its name as `module:Class`.
+        obs_mode: What an observation is. `state` is a vector of SoftGym's key points, and `points`
+            is the position of every particle. `pixels` is an image, or a `Dict` if there is also
+            depth, a mask, a second camera or an image of the goal. `image` is always one array,
+            which joins the cameras' images by channel in their order, and then the goal's images.
+        image_size: The size of each image in pixels: one number for a square, or a height and a
+            width. Each side is from 8 to 1,024.
+        depth: Whether to add a `depth` image, in metres along the camera's axis. Everything beyond
+            10 m reads as 10. It needs `obs_mode="pixels"`.
+        mask: Whether to add a segmentation `mask`, in which 0 is the background, 1 the pickers, 2
+            the soft material and 3 the goal. It needs `obs_mode="pixels"`.
+        cameras: A list of up to 16 cameras, each a [pose](../cameras.md#placing-your-own-camera) or
+            one of the names `default`, `top`, `front` and `side`. `None` is `default`, which is
+            SoftGym's camera. One camera gives the entries `pixels`, `depth` and `mask`, and several
+            give `pixels_<name>`, `depth_<name>` and `mask_<name>`.
+        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to
+            [randomise](../cameras.md#domain-randomisation). The episode's variation decides the
+            draws.
+        action_mode: [What an action means](../soft.md#actions). Cloth and rope take `picker`,
+            `pickerpickplace` or `picker_qpg`, though the two drop tasks take only `picker`.
+            PassWater takes `direct`, and the pouring tasks take `rotation_bottom` or
+            `rotation_top`. `None` is `picker` for cloth and rope, `direct` for PassWater, and
+            `rotation_bottom` for the pouring tasks.
+        resolution: `coarse` has few particles and is fast. `full` has as many particles as SoftGym.
+            The sizes in metres are the same in both.
+        split: Which variations a reset may use: `train`, `dev`, `trainval` (both of those) or
+            `test`.
+        horizon: The number of steps in an episode. `None` is the task's own number, or 20 with the
+            action modes `pickerpickplace` and `picker_qpg`.
+        colors: A dict that recolours any of `front` and `back` (the sides of a cloth), `rope`,
+            `water`, `cup`, `picker`, `goal` and `floor`. A colour is a name such as `teal`, a code
+            such as `#ff8800`, or three numbers from 0 to 1.
+        show_pickers: Whether images show the pickers, the balls that grip a cloth or a rope.
+        mesh: The path of a [Wavefront OBJ file](../soft.md#garments), whose mesh takes the place of
+            the cloth in a cloth or shirt task. `None` keeps the task's own cloth.
+        size: The size of the cloth or rope in metres. For a rectangular cloth, give its two sides,
+            as in `[0.3,0.4]`, or one number for both (0.05 to 2). For a rope, give its length (0.2
+            to 0.65); for a shirt, its span from cuff to cuff (0.3 to 1); and for a mesh, its
+            longest side (0.05 to 2). With `None`, each variation draws the size of a cloth or a
+            shirt, a rope has SoftGym's nominal 0.5, and a mesh keeps its own size.
+        stiffness: The stiffness of the cloth or rope, from 0 to 1. Give one number for all springs,
+            or a list of stretch, bend and shear for cloth, or of stretch and bend for rope. Stretch
+            must be 0.01 or more. `None` is the task's own stiffness.
+        num_picker: The number of pickers in a cloth or rope task, up to 64. `None` is two, or one
+            with `picker_qpg`, which allows no more. The two drop tasks need two, and the `scripted`
+            agent steers two.
+        threads: The largest number of threads that the solver may use. It uses up to two from 800
+            particles on, and up to four from 3,200. The number of threads changes no result.
+        version: The [version of the physics](../soft.md#the--v0-ids): 0 is that of release 0.1, and
+            1 is the newer. The env id sets it. Give 1 when you register a task of your own.
+        render_mode: `rgb_array` makes `render()` return a video frame. With `None`, it returns
+            nothing.
+
+    Attributes:
+        task: The `SoftTask` of the present episode. Each reset makes a new one.
+        variation: The variation of the present episode, which the reset's `info` also gives.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -59,7 +119,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         "scores": ("normalized_performance",),
         "curves": ("reward", "normalized_performance"),
     }
-    blind = False
+    blind = False  # a planner sets it on its copies, which then skip observations
 
     def __init__(
         self,
@@ -150,11 +210,25 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation(), info["performance"], False, self._steps >= self.horizon, info
 
     def get_state(self) -> np.ndarray:
-        """All that the rest of the episode depends on."""
+        """Saves the episode at its present step, so that `set_state` can return to it.
+
+        Returns:
+            A flat array with everything that the rest of the episode depends on, including what the
+            pickers hold and the count of steps.
+        """
         return np.append([self._tag, self._steps], self.task.world.get_state())
 
     def set_state(self, state: np.ndarray) -> Any:
-        """Within the variation that it is from. Returns the observation there."""
+        """Returns the episode to a saved step, from which the same actions give the same results.
+
+        Args:
+            state: An array from `get_state()`. The env must be in the variation that the state is
+                from, with the same physical keywords. To reach that variation, call
+                `reset(options={"variation": ...})` first.
+
+        Returns:
+            The observation at that step.
+        """
         advice = (
             f"variation {self.variation} of {self._kind.__name__}. Reset to its variation first"
         )
@@ -166,14 +240,31 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         return self._observation()
 
     def render(self) -> np.ndarray | None:
+        """Draws a video frame from the `default` camera, or from the side in the water tasks.
+
+        Returns:
+            An antialiased RGB image of 256 by 256 pixels, or `None` if the env has no
+            `render_mode`.
+        """
         return self._video_frame() if self.render_mode else None
 
     def calibration(self) -> dict[str, dict[str, np.ndarray]]:
-        """Each camera's `intrinsics` and `camera_to_world`, in SoftGym's world, where y is up."""
+        """Gives the present calibration of each camera, in OpenCV's convention.
+
+        Returns:
+            For each camera's name, a dict of its 3 by 3 `intrinsics` and its 4 by 4
+            `camera_to_world`. In the world's frame, y is up.
+        """
         return self._cameras.calibration()
 
     def render_motion(self) -> list[np.ndarray]:
-        """The last step, at the video's rate."""
+        """Draws the motion within the last step, which may last from a few ticks to hundreds.
+
+        Returns:
+            A frame like that of `render()` for every fourth tick, which makes 25 frames a second.
+            Without a `render_mode` the motion is not recorded, and the list has only the present
+            frame.
+        """
         world, frames = self.task.world, []
         now = world.get_state()
         for state in self._motion or [now]:

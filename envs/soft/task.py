@@ -1,4 +1,4 @@
-"""What a task is: a scene built from a config, a way to act on it, and a score."""
+"""The base class of the soft-body tasks: a scene of particles, a way to act on it, and a score."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,10 @@ Config = dict[str, Any]  # with SoftGym's keys
 
 @dataclass(frozen=True)
 class Rig:
-    """The tools. What is None is the task's own."""
+    """The tools with which a task is played: the action mode and the pickers.
+
+    A saved state is tagged by a hash of this class's `repr`, so its name and its fields must stay.
+    """
 
     mode: str
     repeat: int  # ticks in a step, where an action is a speed
@@ -32,7 +35,7 @@ class Rig:
 
 @dataclass(frozen=True)
 class Variant:
-    """What an env's keywords change in every config that it draws. What is None stays as drawn."""
+    """The env's keywords that change every config that a task draws. None keeps the drawn value."""
 
     version: int
     mesh: Mesh | None = None
@@ -40,23 +43,36 @@ class Variant:
     stiffness: float | Sequence[float] | None = None
 
     def marks(self) -> tuple[object, ...]:
-        """What tells its saved states from those of others. Release 0.1's states have none."""
+        """The values that go into the tag of a saved state. With the keywords of 0.1 there are none."""
         shape = self.mesh and zlib.crc32(self.mesh.vertices[self.mesh.triangles].tobytes())
         given = self.version or None, shape, self.size, self.stiffness
         return () if all(each is None for each in given) else tuple(as_json(given))
 
 
 class SoftTask:
-    """One episode's scene. It is built, then prepared or given a stored state, and then begun.
+    """The scene and the score of one soft-body episode.
 
-    For a task of your own, extend `ClothTask` or `RopeTask`, which have a material and pickers, and
-    write `measure`. You may also write `prepare`, and set the attributes below.
+    At each reset, `SoftEnv` makes a new task, calls `prepare`, and then calls `measure` for the
+    performance at the start. It calls `measure` again after every step.
+
+    To add a task of your own, extend `ClothTask` or `RopeTask`, which bring a material, pickers and
+    observations, and write `measure`. You may also write `prepare`, and set `horizon`, `success`
+    and `best`. Register the id with the entry point `envs.soft.env:SoftEnv`, your class as its
+    keyword `name`, and `version=1`.
+
+    Args:
+        config: The sizes and the material of this episode, under SoftGym's keys. `SoftEnv` draws
+            them.
+        rig: The action mode and the number of pickers. `SoftEnv` takes them from its keywords.
 
     Attributes:
-        horizon: The steps in an episode.
-        success: The normalized performance that counts as a success.
-        best: The best possible performance, which is normalized to 1.
-        world: Its particles. Their `positions` and `velocities` have a row each, with y up.
+        horizon: Set this in a subclass to the number of steps in an episode. The default is 100.
+        success: Set this in a subclass to the normalized performance that counts as a success. The
+            default is 0.9.
+        best: Set this in a subclass, or on the instance, to the best possible performance. The
+            default is 0. The normalized performance is 1 there, and 0 at the episode's start.
+        world: The particles. `world.positions` and `world.velocities` have a row of x, y and z for
+            each particle, in metres and metres a second, with y up. You can read and set them.
     """
 
     horizon: ClassVar[int] = 100
@@ -76,11 +92,12 @@ class SoftTask:
 
     @classmethod
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
+        # Draws a variation's config. `SoftEnv` then applies its keywords through `adapted`.
         raise NotImplementedError
 
     @classmethod
     def adapted(cls, config: Config, variant: Variant) -> Config:
-        """A subclass applies the keywords that suit its material, and passes on the rest."""
+        # A subclass applies the keywords that suit its material, and passes the rest on to here.
         for name in ("mesh", "size", "stiffness"):
             if getattr(variant, name) is not None:
                 suited = "cloth" if name == "mesh" else "cloth and rope"
@@ -96,24 +113,33 @@ class SoftTask:
         raise NotImplementedError
 
     def goal_points(self, key: str, own: np.ndarray) -> np.ndarray:
-        """Those under `key` in the config, if it has one for each particle. It then holds them."""
+        # A SoftGym script may give a goal for each particle under `key`. Otherwise the goal is
+        # `own`. Either way, the config holds the goal afterwards.
         given = np.asarray(self.config.get(key, ()), float)
         fits = given.ndim == 2 and len(given) == len(own) and np.isfinite(given).all()
         self.config[key] = given[:, :3] if fits and given.shape[1] >= 3 else own
         return self.config[key]
 
     def prepare(self, random: np.random.Generator) -> None:
-        """Brings the particles to where an episode starts."""
+        """Brings the particles to the episode's start. Override it to choose another start.
+
+        By default a cloth lies flat, and a rope is tugged at random.
+
+        Args:
+            random: The variation's generator. Draw from it alone, so that the variation decides the
+                start.
+        """
 
     def begin(self) -> None:
         self.world.ticks, self.start = 0, self.measure()["performance"]
 
     def act(self, action: np.ndarray) -> None:
-        """Within `action_bounds`."""
+        # Simulates one step of an action that lies within `action_bounds`.
         raise NotImplementedError
 
     def act_scaled(self, action: np.ndarray) -> None:
-        """Within [-1, 1]. A planner's copies must round as the env does, since cloth is chaotic."""
+        # The action is within [-1, 1]. Planners call this too, since cloth is chaotic and their
+        # copies must round exactly as the env does.
         middle, half_range = self._action_range
         self.act(middle + half_range * action)
 
@@ -123,7 +149,11 @@ class SoftTask:
         return (high + low) / 2, (high - low) / 2
 
     def measure(self) -> dict[str, float]:
-        """`performance`, which is the reward, and any other figures for the `info`."""
+        """Scores the scene as it is now. Every task writes this method.
+
+        Returns:
+            A dict of numbers. Its `performance` is the reward, and all its entries go into `info`.
+        """
         raise NotImplementedError
 
     def info(self) -> dict[str, float]:
@@ -135,15 +165,15 @@ class SoftTask:
         raise NotImplementedError
 
     def tool_count(self) -> int:
-        """How many of the world's solids, from the first, it cannot do without."""
+        # How many of the world's solids, counted from the first, are the task's pickers or cups.
         return 0
 
     def tool_points(self) -> np.ndarray:
-        """What follows the key points, or the particles, in an observation."""
+        # The numbers that follow the key points or the particles in an observation.
         return np.empty(0)
 
     def point_cloud(self, size: int) -> np.ndarray:
-        """Padded with zeros to `size` particles."""
+        # The `points` observation, padded with zeros to `size` particles.
         if len(points := self.world.positions) > size:
             raise UserError(f"A point cloud holds {size:,} particles, and not {len(points):,}.")
         parts = points.ravel(), np.zeros(3 * (size - len(points))), self.tool_points()
@@ -156,7 +186,7 @@ class SoftTask:
         raise NotImplementedError
 
     def goal_drawing(self, palette: picture.Palette) -> picture.Drawing | None:
-        """For a task whose goal is a second image."""
+        # Only a task that shows its goal in a second image returns a drawing.
         return None
 
     def drawing(self, palette: picture.Palette, show_pickers: bool) -> picture.Drawing:
@@ -165,7 +195,7 @@ class SoftTask:
 
 
 def numbers_of(what: str, given: object, count: int, low: float, high: float) -> list[float]:
-    """From a list of that many, or from one number that stands for them all."""
+    """Reads a keyword that is a list of `count` numbers, or one number that stands for them all."""
     values: Any = as_json(given)
     if isinstance(values, str) and "," in values:
         raise UserError(f"Give {what} as a list in brackets, as in [{values}].")
@@ -179,7 +209,7 @@ def numbers_of(what: str, given: object, count: int, low: float, high: float) ->
 
 
 def stiffnesses_of(given: object, count: int) -> list[float]:
-    """The first is that against stretch, without which nothing would hold the particles together."""
+    """The first resists stretch. It cannot be 0, or nothing would hold the particles together."""
     values = numbers_of("stiffness", given, count, 0, 1)
     check_number("The stiffness against stretch", values[0], 0.01, 1)
     return values

@@ -1,4 +1,4 @@
-"""Meta-World's 50 tasks, which need the extra `physzoo[metaworld]`. See `docs/metaworld.md`."""
+"""Meta-World's 50 tasks, which need the extra `physzoo[metaworld]`."""
 
 from envs.manipulation.metaworld.env import MetaWorldEnv
 

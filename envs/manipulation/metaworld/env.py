@@ -20,34 +20,23 @@ from envs.render.scene import Camera
 
 
 class MetaWorldEnv(ManipulationEnv):
-    """A Sawyer arm with a parallel gripper, at 80 steps a second.
+    """One of Meta-World's tasks for a Sawyer arm with a parallel gripper, at 80 steps a second.
 
-    Actions:
-        The move of the hand's target in x, y and z (1 is 1 cm), and the grip (1 closes).
-
-    Observations:
-        `state` is Meta-World's 39 numbers, with the goal. `pixels` has the image and `robot`: the
-        hand's position and the opening, and then the goal in the tasks whose images do not show it.
-
-    Reward:
-        Meta-World's own, from 0 to 10.
-
-    End:
-        The time limit, or with `terminate_on_success` the first success. It is a success if
-        Meta-World's rule held on any step.
+    An action moves the hand's target in x, y and z, where 1 is 1 cm, and sets the grip, where 1
+    closes the fingers. An episode is a success if Meta-World's rule holds on any of its steps.
+    These envs need the extra `physzoo[metaworld]`.
 
     Args:
-        name: The task, such as `PickPlace`.
-        obs_mode: `state`, `pixels`, or `image` for the bare image.
-        image_size: A number of pixels, or a height and a width.
-        reward: `dense` is Meta-World's reward. `sparse` is 1 on each step that succeeds.
-        depth: Whether to add a depth image to a `pixels` observation.
-        mask: Whether to add each pixel's label to a `pixels` observation.
-        cameras: Names or poses, as in `docs/cameras.md`.
-        randomize: Which of `colors`, `lighting`, `camera` and `dynamics` to draw at each reset.
-        renderer: `cpu`, or `gl` for MuJoCo's own.
-        render_mode: `rgb_array` makes `render()` return a frame.
-        terminate_on_success: Whether the first step that succeeds ends the episode.
+        name: The task, such as `PickPlace`. The env id sets it.
+        obs_mode: What an observation is. `state` is Meta-World's 39 numbers, which include the
+            goal. `pixels` is a `Dict` of the camera images and `robot`, which holds the hand's
+            position and the gripper's opening, and also the goal's position in tasks whose images
+            may not show it. `image` is the bare image, with several cameras joined by channel in
+            their order.
+        reward: `dense` is Meta-World's reward, from 0 to 10. `sparse` is 1 on each step on which
+            the success rule holds, and 0 on the others.
+        terminate_on_success: Whether the first successful step ends the episode. This leaves the
+            success rate as it is, and makes an evaluation quicker.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 80}  # noqa: RUF012

@@ -30,14 +30,17 @@ _MOST_IMPORTED_DROPS = 3  # since one with uneven faces may have no such heap
 
 
 class ClothTask(PickingTask):
-    """A rectangle, or the `mesh` of its config.
+    """The base class of tasks in which pickers move a cloth.
 
-    A rectangle's `ClothSize` is its columns and rows of particles, `spacing` apart (by default
-    SoftGym's). `grid` holds their indices.
+    The cloth is a rectangle whose sides each variation draws, or the mesh of the env's keyword
+    `mesh`. It starts flat on the floor, centred on the origin. The `state` observation is its four
+    corners and then the pickers. Extend this class, and write `measure`.
 
     Attributes:
-        corners: The particles at the least and the most z on the side of the least x, and then
-            those on the other side.
+        grid: The indices of a rectangle's particles, by row (along z) and column (along x). A cloth
+            that is a mesh has no `grid`.
+        corners: The indices of the four corner particles. As the cloth first lies, they are at the
+            least and the most z on the side of the least x, and then likewise on the other side.
     """
 
     camera = Viewpoint((0, 0.82, 0.82), 0, -math.pi / 4)
@@ -81,7 +84,8 @@ class ClothTask(PickingTask):
 
     @classmethod
     def draw_config(cls, random: np.random.Generator, coarse: bool) -> Config:
-        """A variation has the same size in metres at both resolutions, to half a spacing."""
+        # `ClothSize` is the columns and rows of particles, which are `spacing` apart. A variation
+        # has the same size in metres at both resolutions, to within half a spacing.
         sides = random.integers(*cls.sides, size=2, endpoint=True)
         return {
             "ClothPos": [-1.6, 2.0, -0.8],
@@ -112,18 +116,30 @@ class ClothTask(PickingTask):
         return _count(ClothTask.sides[1] + 1, coarse) ** 2
 
     def covered_area(self) -> float:
+        """Measures how far the cloth is spread out, as the flatten tasks do.
+
+        Returns:
+            The area of the floor that the cloth covers, in square metres.
+        """
         if self.mesh and self.is_imported:  # whose faces may be much larger than its spacing
             weights, spacing = self.mesh.samples
             return covered_area(weights @ self.world.positions, spacing)
         return covered_area(self.world.positions, self.world.spacing)
 
     def lie_down(self) -> None:
-        """Lets a mesh that is not flat come to rest."""
+        # Lets a mesh that is not flat fall to the floor and come to rest.
         self.world.wait(50 if self.is_imported else 20)
         self.world.settle(100, kept=0.5)
 
     def crumple(self, random: np.random.Generator) -> None:
-        """Lifts it by one point, and drops it. From version 1, it tries again if that tangles it."""
+        """Lifts the cloth by a random point, and drops it in a heap. Call it from `prepare`.
+
+        With `version=1`, a heap that falls open is folded over, and a heap in which the cloth
+        passes through itself is made again.
+
+        Args:
+            random: The generator that `prepare` was given.
+        """
         world = self.world
         flat, area = world.get_state(), self.covered_area()
         # A user's mesh may pass through itself as it is.

@@ -21,6 +21,14 @@ _DRAGS, _DRAG_TICKS = 4, 60
 
 
 class RopeTask(PickingTask):
+    """The base class of tasks in which pickers move a rope.
+
+    The rope's particles are in order from one end to the other, so `world.positions[[0, -1]]` are
+    its ends. It is made straight along x, centred on the origin, and `prepare` then tugs it at
+    random unless you override that method. The `state` observation is ten points along the rope and
+    then the pickers. Extend this class, and write `measure`.
+    """
+
     camera = Viewpoint((0, 0.85, 0), 0, -math.pi / 2)
     picker_radius, particle_radius = 0.02, 0.025
     half_workspace, ceiling = (0.35, 0.35), 0.3
