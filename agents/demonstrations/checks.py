@@ -14,7 +14,7 @@ _NUMBER = spaces.Box(-np.inf, np.inf, ())
 def check_episode(
     demo: Demonstration, observation_space: spaces.Space, action_space: spaces.Space
 ) -> None:
-    """Of the observations, it reads only the shapes."""
+    """Checks an episode's shapes and values. Of the observations, it reads only the shapes."""
     if not (steps := demo.rewards.shape[0]):
         raise ValueError("its steps number 0")
     for name, column, space in leaves("observations", demo.observations, observation_space):
@@ -47,7 +47,7 @@ def first_nan(observations: Any, space: spaces.Space) -> int | None:
 
 
 def is_possible(values: np.ndarray, space: Any) -> np.ndarray:
-    """For each number of an action. A Box's bounds may be passed, since many envs clip to them."""
+    """Whether each number of an action is allowed. It may pass a Box's bounds, as many envs clip."""
     if isinstance(space, spaces.Box):
         whole = space.dtype.kind == "f" or values == np.floor(values, dtype=float)
         return np.isfinite(values) & whole
@@ -75,7 +75,7 @@ def leaves(name: str, value: Any, space: spaces.Space) -> Iterator[tuple[str, An
 
 
 def _check_shape(name: str, column: Any, space: spaces.Space, rows: int) -> None:
-    """Axes of length 1 change no meaning, and are put right on reading."""
+    """Checks a column's shape, apart from axes of length 1, which are corrected on reading."""
     count, *shape = np.shape(column) or (0,)
     if count != rows:
         raise ValueError(f"its {name} number {count:,}, where {rows:,} are needed")

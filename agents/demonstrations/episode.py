@@ -12,7 +12,7 @@ _OPTIONS_AS_JSON = "options_json"
 
 
 class Demonstration(NamedTuple):
-    """Of T steps. `observations` and `infos` have T + 1 rows, the first from the reset."""
+    """An episode of T steps. `observations` and `infos` have T + 1 rows, the first from the reset."""
 
     observations: Any
     actions: Any
@@ -28,7 +28,7 @@ class Demonstration(NamedTuple):
 
     @property
     def options(self) -> dict[str, Any] | None:
-        """Those of its reset."""
+        """The options that the episode's reset was given."""
         if _OPTIONS_AS_JSON in self.attributes:
             return json.loads(self.attributes[_OPTIONS_AS_JSON])
         options = unflatten_dict(self.attributes).get("options", {})
@@ -44,7 +44,7 @@ class Demonstration(NamedTuple):
 
 
 def reset_attributes(seed: int | None, options: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Options are stored as Minari stores them, or as JSON where that would not give them back."""
+    """Encodes a reset's seed and options as Minari does, or as JSON where that would lose them."""
     seeded = {} if seed is None else {"seed": seed}
     if not options or _fits_attributes(options):
         return flatten_dict(options or {}, "options") | seeded

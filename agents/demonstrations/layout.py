@@ -34,7 +34,7 @@ def minari_folder() -> Path:
 
 
 def name_of(key: Any) -> str:
-    """What HDF5 would read as a path, or refuse, is escaped as in a URL."""
+    """The HDF5 name of a key. What HDF5 would read as a path, or refuse, is escaped as in a URL."""
 
     def escape(found: re.Match[str]) -> str:
         return "".join(f"%{byte:02X}" for byte in found[0].encode(errors="surrogatepass"))
@@ -43,14 +43,14 @@ def name_of(key: Any) -> str:
 
 
 def with_names(space: spaces.Space) -> spaces.Space:
-    """The space that is stored, whose keys Minari must find as names in the file."""
+    """The space to store: its keys become HDF5 names, since Minari looks them up in the file."""
     if isinstance(space, spaces.Dict):
         return spaces.Dict([(name_of(key), with_names(part)) for key, part in space.items()])
     return spaces.Tuple(map(with_names, space)) if isinstance(space, spaces.Tuple) else space
 
 
 def with_keys(space: spaces.Space, node: Any) -> spaces.Space:
-    """The reverse, given what is stored of that space."""
+    """Undoes `with_names`, given the HDF5 node that holds the values of that space."""
     if isinstance(space, spaces.Dict):
         parts = ((name, part, node[name]) for name, part in space.items())
         return spaces.Dict({_key_of(name, own): with_keys(part, own) for name, part, own in parts})
@@ -66,7 +66,10 @@ def write_episode(group: h5py.Group, demo: Demonstration) -> None:
 
 
 def episode_in(group: h5py.Group, own_spaces: tuple[spaces.Space, spaces.Space]) -> Demonstration:
-    """Its arrays stay in the file until they are indexed. `own_spaces` are as they are stored."""
+    """Opens an episode, whose arrays stay in the file until they are indexed.
+
+    `own_spaces` are the observation and action spaces as stored, with HDF5 names as their keys.
+    """
     observation_space, action_space = own_spaces
     attributes = dict(group.attrs)
     if str(attributes.get("seed", 0)) == "None":  # as older versions of Minari wrote it
@@ -83,7 +86,7 @@ def episode_in(group: h5py.Group, own_spaces: tuple[spaces.Space, spaces.Space])
 
 
 class _JpegColumn:
-    """Images as Minari stores them by default."""
+    """Decodes images that are stored as JPEG, which is Minari's default."""
 
     dtype = np.dtype(np.uint8)
 

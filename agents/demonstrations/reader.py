@@ -127,7 +127,7 @@ class Demonstrations:
         self.successes.append(success_of(last))
 
     def _stored(self, indices: Iterable[int]) -> Iterator[Demonstration]:
-        """An episode's arrays can be read until the next is asked for."""
+        """Opens episodes in turn. An episode's arrays can be read until the next is asked for."""
         if self.is_hdf5:
             with self.file() as file:
                 for index in indices:
@@ -168,7 +168,7 @@ class Demonstrations:
 
 
 def _locate(path: Path) -> tuple[Path, Path]:
-    """The dataset, and the folder of its files. A path that exists wins over an id."""
+    """Finds the dataset, and the folder of its files. A path that exists wins over a Minari id."""
     advice = "Name the --out of `physzoo collect`, or import a file with `physzoo demos`."
     if not path.exists() and layout.MINARI_ID.fullmatch(name := path.as_posix()):
         if not (path := layout.minari_folder() / name).exists():

@@ -20,14 +20,14 @@ _JPEG_ROUNDING = 24  # of 255: between two encoders, or one pass and two
 
 @runtime_checkable
 class FollowsStates(Protocol):
-    """An env that can take the pose shown by a state observation of the env that it stands for."""
+    """An env that can be posed from a state observation of the original env that it reimplements."""
 
     def follow_state(self, state: np.ndarray, *, start: bool) -> Any:
-        """Returns its own observation there. At the `start`, it also moves what a seed places."""
+        """Takes the pose, and returns its own observation. At the `start`, it also sets the scene."""
 
 
 def replay_in(env: gymnasium.Env, demos: Demonstrations, demo: Demonstration) -> Iterator[Step]:
-    """Takes `env` through an episode of `demos`. The first that it yields is the reset."""
+    """Takes `env` through an episode of `demos`. The first step that it yields is the reset."""
     if is_followed(env, demos):
         return _followed(env, demo)
     wrappers = demos.env_spec.additional_wrappers if demos.env_spec else ()
@@ -39,7 +39,10 @@ def replay_in(env: gymnasium.Env, demos: Demonstrations, demo: Demonstration) ->
 
 
 def is_followed(env: gymnasium.Env, demos: Demonstrations) -> bool:
-    """Another env's episodes may lack their start states, and drift under another MuJoCo."""
+    """Whether to pose the env from the stored states, instead of relying on the actions.
+
+    Another env's episodes may lack their start states, and drift under another version of MuJoCo.
+    """
     foreign = demos.env_spec and env.spec and demos.env_spec.entry_point != env.spec.entry_point
     states = isinstance(demos.observation_space, gymnasium.spaces.Box)
     return bool(foreign and states and isinstance(env.unwrapped, FollowsStates))
@@ -50,7 +53,7 @@ def checked_replay(
     demo: Demonstration,
     advice: str = "Use the env and the versions that it was collected with, or collect it again.",
 ) -> Iterator[Step]:
-    """By its seed, options and actions. It stops at the first observation that differs."""
+    """Replays an episode's seed, options and actions, and raises if an observation differs."""
     name = f"Episode {demo.attributes.get('id')}"
     if demo.seed is None and demo.options is None:
         raise UserError(
@@ -66,7 +69,7 @@ def checked_replay(
 
 
 def replay_of(env: gymnasium.Env, demo: Demonstration) -> Iterator[Step]:
-    """Unchecked, and to its full length whatever the env's time limit."""
+    """Replays an episode with no checks, to its full length whatever the env's time limit."""
     observation, info = env.reset(seed=demo.seed, options=demo.options)
     yield Step(None, observation, 0.0, False, False, info)
     for index in range(len(demo.rewards)):
@@ -100,7 +103,7 @@ def _agree(seen: Any, stored: Any) -> bool:
 
 
 def _is_jpeg_of(seen: np.ndarray, stored: np.ndarray) -> bool:
-    """Minari stores a grey or RGB image of 32 pixels or more so, by default."""
+    """Whether `stored` is a JPEG of `seen`. Minari stores grey and RGB images from 32 pixels so."""
     if seen.dtype != np.uint8 or seen.ndim < 2 or min(seen.shape[:2]) < 32:
         return False
     if seen.shape[2:] not in ((), (3,)):

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium
 import h5py
 
-from agents.demonstrations import FOLDER
+from agents.demonstrations.layout import FOLDER
 from envs.core.errors import RunFailed, UserError, exit_is_a_failure
 from envs.core.progress import counted, notify, progress
 from runners.collection.demonstrations import PARTS, DemonstrationRecorder

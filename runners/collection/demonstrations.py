@@ -10,8 +10,9 @@ import numpy as np
 import psutil
 
 from agents.base import Step
-from agents.demonstrations import INTENDED_ACTION, Demonstration
+from agents.demonstrations import Demonstration
 from agents.demonstrations.checks import check_episode, leaves
+from agents.demonstrations.episode import INTENDED_ACTION
 from agents.demonstrations.layout import write_episode
 from envs.core.errors import UserError
 from runners.collection.actions import storable_action

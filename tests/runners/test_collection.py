@@ -9,7 +9,8 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from PIL import Image
 
-from agents.demonstrations import Demonstrations, row_of
+from agents.demonstrations import Demonstrations
+from agents.demonstrations.episode import row_of
 from envs import UserError
 from envs.core.errors import RunFailed
 from envs.phyre import rollout
