@@ -29,7 +29,10 @@ _AGAIN = "Copy or train it again."
 
 
 class Checkpoint:
-    """Opens and verifies one. In a training run's folder, that is its best, or else its last."""
+    """Opens a checkpoint, and verifies its files.
+
+    Given a training run's folder, it opens that run's best checkpoint, or else its last.
+    """
 
     knows_its_training = True
 
@@ -59,18 +62,21 @@ class Checkpoint:
 
     @property
     def digest(self) -> str:
-        """Of the files, wherever they lie."""
+        """A hash of the files' contents, which does not depend on where they lie."""
         return hashlib.sha256(repr(sorted(self.config["files"].items())).encode()).hexdigest()[:12]
 
     @property
     def training(self) -> dict[str, Any] | None:
-        """Its training's seed, and a hash of the other settings. None where they are not stored."""
+        """The training's seed and a hash of its other settings, or None if they are not stored."""
         if "recipe" not in self.config:
             return None
         return {"seed": self.config.get("seed"), "recipe": self.config["recipe"]}
 
     def agent_for(self, agent_class: type) -> type:
-        """Compares names, and imports nothing. A subclass will do, as will a class that moved."""
+        """Returns the class that is to load this checkpoint, or refuses `agent_class`.
+
+        It compares class names and imports nothing. A subclass will do, as will a class that moved.
+        """
         saved = self.config["agent"]
         names = [
             name_of(parent).rpartition(":")[2]
@@ -94,7 +100,7 @@ class Checkpoint:
 
     def warn_if_not_from(self, env_id: str) -> None:
         if (source := self.config.get("env", env_id)) != env_id:
-            notify(f"Warning: it was trained on {source}, and not on {env_id}.")
+            notify(f"Warning: the checkpoint was trained on {source}, and not on {env_id}.")
 
     def load_into(self, agent: Any) -> None:
         agent.load(self.path)
@@ -118,7 +124,7 @@ def pretrained_path(agent: str, env_id: str, fold: int | None) -> Path:
 
 
 def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resumable: bool) -> None:
-    """At every moment `path`, or else its `_aside`, is a whole checkpoint."""
+    """Replaces a checkpoint so that `path`, or else `_aside(path)`, is whole at every moment."""
     scratch = path.with_name(f".{path.name}.new")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
@@ -142,7 +148,7 @@ def write_checkpoint(path: Path, agent: Any, config: Mapping[str, Any], *, resum
 
 
 def find_checkpoint(path: Path) -> Path | None:
-    """Where the one written to `path` is, if a crash came in the middle of its replacement."""
+    """Finds the checkpoint that was written to `path`, even after a crash in mid-replacement."""
     return next((folder for folder in (path, _aside(path)) if folder.is_dir()), None)
 
 
@@ -152,7 +158,7 @@ def describe_spaces(env: Any) -> dict[str, str]:
 
 
 def _describe(space: gymnasium.Space) -> str:
-    """Not `repr`, which changes between releases of Gymnasium."""
+    """Describes a space in a fixed form, since `repr` changes between releases of Gymnasium."""
     match space:
         case spaces.Box():
             return (

@@ -1,4 +1,4 @@
-"""Files in other projects' formats that stand in for a checkpoint, and folders of either kind."""
+"""Opens whatever `--checkpoint` and `--base` name, including files in other projects' formats."""
 
 import contextlib
 import json
@@ -22,7 +22,7 @@ _MAX_DESCRIPTION = 256 << 20  # bytes of an archive's `data`
 
 
 class ForeignFile(Checkpoint):
-    """For an agent with `load_file`. It describes nothing."""
+    """A single file for an agent's `load_file`. It says nothing about its env or its training."""
 
     knows_its_training = False
 
@@ -42,7 +42,7 @@ class ForeignFile(Checkpoint):
 
 
 class DapgFile(ForeignFile):
-    """A policy of DAPG's, which the `scripted` agent plays."""
+    """A DAPG policy file, which the `scripted` agent plays."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -97,7 +97,10 @@ def open_checkpoint(path: str, agent_class: type, allow_pickle: bool) -> Checkpo
 
 
 def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
-    """None for an agent that needs no checkpoint. The name of one that does means its shipped one."""
+    """Opens the checkpoint that `--base` names. An agent's name means its shipped checkpoint.
+
+    It returns None for an agent that needs no checkpoint, such as `scripted`.
+    """
     if source not in AGENTS:
         path = user_path(source)
         is_policy = path.is_file() and path.suffix.lower() in (".pickle", ".pkl")
@@ -109,7 +112,11 @@ def find_base(source: str | os.PathLike[str], env_id: str) -> Checkpoint | None:
 def checkpoints_in(
     folder: Path, allow_pickle: bool, settled: float | None = None
 ) -> list[Checkpoint]:
-    """By step. With `settled`, it leaves out those that are newer than that, or do not open."""
+    """Lists a folder's checkpoints in the order of their steps.
+
+    Give `settled`, in seconds, for a folder that is still being written to. Zips that are younger
+    than that are then left out, as is any checkpoint that does not open.
+    """
     within = folder / "checkpoints" if (folder / "checkpoints").is_dir() else folder
     found: list[Checkpoint] = []
     for path in sorted(within.glob("[!.]*")):
@@ -117,7 +124,7 @@ def checkpoints_in(
         if path.name in ("best", "last") and (folder / "run.json").exists():
             continue  # a training replaces these, and also keeps each under its step
         if is_archive and not allow_pickle:
-            Sb3Archive(path, allow_pickle)
+            Sb3Archive(path, allow_pickle)  # raises an error that must not be suppressed below
         with contextlib.suppress(*((UserError, OSError) if settled is not None else ())):
             if is_archive and not (settled and time.time() - path.stat().st_mtime < settled):
                 found.append(Sb3Archive(path, allow_pickle))
@@ -127,7 +134,11 @@ def checkpoints_in(
 
 
 def _statistics_of(archive: Path) -> Path | None:
-    """As `CheckpointCallback` names them, or else the only such file in its folder or just below."""
+    """Finds a zip's `VecNormalize` file.
+
+    That is the file that `CheckpointCallback` saved with it, or else the only such file in its
+    folder or one folder below.
+    """
     numbered = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", archive.stem)
     if numbered != archive.stem:
         return path if (path := archive.with_name(f"{numbered}.pkl")).is_file() else None

@@ -1,4 +1,4 @@
-"""What agents with a torch network share: its device and threads, its fit, and its files."""
+"""What the agents with a torch network share: the training loop, the device, and the files."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -51,18 +51,18 @@ class NetworkAgent(Agent):
         self._resumed: dict[str, np.ndarray] = {}
 
     def gather(self, data: TrainingData) -> None:
-        """Gets what `losses_at` draws from."""
+        # Called before the training, to load or make the data that `losses_at` draws from.
         raise NotImplementedError
 
     def losses_at(self, step: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
-        """`loss` is minimised. All are logged."""
+        # The losses of one training step. All are logged, and the entry `loss` is minimised.
         raise NotImplementedError
 
     def release(self) -> None:
-        """Drops what was gathered."""
+        pass  # called after the training, to free what `gather` made
 
     def training_state(self) -> dict[str, np.ndarray]:
-        """What else a resumed fit needs. `gather` finds it in `_resumed`."""
+        # Any further arrays that a resumed training needs. `gather` finds them in `_resumed`.
         return {}
 
     @contextmanager
@@ -123,7 +123,7 @@ class NetworkAgent(Agent):
         optimizer.load_state_dict(optimizer.state_dict())  # which moves it to the weights' device
 
     def _as_stored(self) -> dict[str, torch.Tensor]:
-        """Statistics keep their precision: a mean may be far larger than its spread."""
+        """Halves the weights' precision, but not the statistics': a mean may dwarf its spread."""
         halved = {name: weight.detach().half() for name, weight in self.network.named_parameters()}
         return {**self.network.state_dict(), **halved}
 

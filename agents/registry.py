@@ -141,7 +141,7 @@ AGENTS = {
         "Learns by proximal policy optimisation with an LSTM",
     ),
     "sb3": Entry(
-        "control.sb3.archive:Archived",
+        "control.sb3.archive:SavedModel",
         _ANY,
         "Plays a model.zip that Stable-Baselines3 saved",
     ),
@@ -171,12 +171,12 @@ def name_of(agent_class: type) -> str:
 
 
 def tuned_settings(agent_class: type, env_id: str) -> dict[str, Any]:
-    """The keywords of a built-in agent, as tuned for that env."""
+    """The settings of a built-in agent that `tuned.toml` gives for that env."""
     return {k: v for k, v in _tuned(name_of(agent_class), env_id).items() if k != "steps"}
 
 
 def tuned_steps(agent_class: type, env_id: str) -> int | None:
-    """How long it trains. A subclass of a built-in agent takes as long as that."""
+    """The default length of a training. A subclass of a built-in agent inherits it."""
     tables = (_tuned(name_of(parent), env_id) for parent in agent_class.__mro__)
     return next((table["steps"] for table in tables if "steps" in table), None)
 
@@ -197,14 +197,14 @@ def can_act(agent_class: type) -> bool:
 
 
 def as_player(agent: Any, env: Any) -> Any:
-    """The agent itself, or if it only has `score_actions`, one that plays by those scores."""
+    """Returns the agent, or if it has `score_actions` and no `act`, a wrapper that plays it."""
     if can_act(type(agent)) or not hasattr(agent, "score_actions"):
         return agent
     return load_class("agent", _LIST_RANKING)(env, agent)
 
 
 def resolve_settings(agent_class: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The given settings, checked, over the defaults."""
+    """Checks the given settings, and fills in the defaults of the others."""
     parameters = _settings_of(agent_class)
     check_names("agent keyword", parameters, given)
     check_types(parameters, given)

@@ -11,14 +11,14 @@ _WHOLE = ""  # the key of an observation that is no Dict
 
 
 class Layout(NamedTuple):
-    """Every axis but the image's two, whether of colours or of stacked frames, counts as channels."""
+    """Which axes of an array are an image's height and width. All others count as channels."""
 
     shape: tuple[int, ...]
     height_axis: int  # the width's is the next
 
     @classmethod
     def of(cls, shape: tuple[int, ...]) -> "Layout":
-        """Of (H, W), (H, W, C) or (C, H, W), or any of these after an axis of frames."""
+        """Reads a shape as (H, W), (H, W, C) or (C, H, W), perhaps after an axis of frames."""
         if len(shape) == 2:
             return cls(shape, 0)
         first, second, third = shape[-3:]
@@ -34,22 +34,22 @@ class Layout(NamedTuple):
         return math.prod(self.shape) // math.prod(self.size)
 
     def channels_last(self, images: np.ndarray) -> np.ndarray:
-        """A batch, as (count, height, width, channels). Each frame's channels stay together."""
+        """Reshapes a batch to (count, height, width, channels). A frame's channels stay together."""
         moved = np.moveaxis(images, (self.height_axis + 1, self.height_axis + 2), (1, 2))
         return moved.reshape(len(images), *self.size, self.channels)
 
     def channels_first(self, image: np.ndarray) -> np.ndarray:
-        """One image, as (channels, height, width)."""
+        """Reshapes one image to (channels, height, width)."""
         return self.channels_last(np.asarray(image)[None])[0].transpose(2, 0, 1)
 
 
 def parts_of(whole: Any) -> dict[str, Any]:
-    """Of a space or an observation. One that is no Dict has a single part."""
+    """The entries of a space or an observation, by key. One that is not a dict has a single entry."""
     return dict(whole.items()) if isinstance(whole, spaces.Dict | dict) else {_WHOLE: whole}
 
 
 def joined(parts: dict[str, Any]) -> Any:
-    """The observation that has these parts."""
+    """Puts an observation together again. It is the inverse of `parts_of`."""
     return parts.get(_WHOLE, parts)
 
 
@@ -67,10 +67,11 @@ def has_byte_range(space: gymnasium.Space) -> bool:
 
 
 def find_images(space: gymnasium.Space, least_size: int, *, legacy: bool) -> dict[str, Layout]:
-    """By key. Bytes on three axes are always an image.
+    """Finds the images of an observation space, by key. Bytes on three axes are always an image.
 
-    On two or four axes they may also be a board or stacked RAM. They are then an image if they range
-    from 0 to 255, and have the size of an image beside them, or else sides of `least_size`.
+    Bytes on two or four axes may also be a board or stacked RAM. They are an image if they range
+    from 0 to 255, and have the size of an image beside them, or else sides of at least
+    `least_size`.
 
     `legacy` is for the checkpoints of release 0.1, which read every image as (H, W, C).
     """

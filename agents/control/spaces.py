@@ -1,4 +1,4 @@
-"""Splits an observation into its pictures and one vector."""
+"""Splits an observation into its pictures and one vector, and scales actions to and from [-1, 1]."""
 
 import math
 from collections.abc import Collection
@@ -15,9 +15,10 @@ _LEAST_SIZE = 8  # pixels along each side of a grey image or a stack
 
 
 class ObservationSplitter:
-    """Images, and the depth maps and masks of their size, are pictures. The rest is flat.
+    """Separates the pictures of an observation from the rest, which it flattens into one vector.
 
-    `legacy` is as for `find_images`.
+    The pictures are the images, and any depth maps and masks of the same size. `legacy` is as for
+    `find_images`.
     """
 
     def __init__(self, space: gymnasium.Space, *, legacy: bool = False) -> None:
@@ -37,7 +38,7 @@ class ObservationSplitter:
         self.vector_size = sum(self._vectors.values())
 
     def split(self, observations: Any) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Of a batch: pictures of (count, height, width, channels) by key, and (count, size)."""
+        """Splits a batch into pictures (count, height, width, channels) by key, and vectors."""
         parts = parts_of(observations)
         count = len(next(iter(parts.values())))
         flat = [parts[key].reshape(count, size) for key, size in self._vectors.items()]
@@ -45,12 +46,12 @@ class ObservationSplitter:
         return {key: own.channels_last(parts[key]) for key, own in self._pictures.items()}, vectors
 
     def split_one(self, observation: Any) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """As a batch of one."""
+        """Splits one observation, and returns it as a batch of one."""
         return self.split({k: np.asarray(part)[None] for k, part in parts_of(observation).items()})
 
 
 def _picture_size(images: Collection[Layout]) -> tuple[int, ...] | None:
-    """Of several grey planes, the largest is the picture. A small map is left among the flat signals."""
+    """The pictures' height and width. Among grey planes, only the largest counts as a picture."""
     sizes = {image.size for image in images if len(image.shape) > 2}
     if len(sizes) > 1:
         raise UserError("This agent needs its images to be of one size. Resize them in a wrapper.")
@@ -72,7 +73,7 @@ def check_bounded_box(action_space: gymnasium.Space) -> spaces.Box:
 
 
 def to_unit(action: np.ndarray, space: spaces.Box) -> np.ndarray:
-    """From the space's bounds to [-1, 1]."""
+    """Scales an action from the space's bounds to [-1, 1]."""
     return (2 * action - space.low - space.high) / np.maximum(space.high - space.low, 1e-9)
 
 

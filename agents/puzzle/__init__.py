@@ -11,7 +11,7 @@ __all__ = ["PuzzleAgent", "RankingAgent"]
 
 
 def __getattr__(name: str) -> Any:
-    """Imports late, since only the rankers need torch."""
+    """Imports `RankingAgent` on first use, since only the rankers need torch."""
     if name != "RankingAgent":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from agents.puzzle.rankers.base import RankingAgent

@@ -162,5 +162,5 @@ def observed_tasks(env: Any) -> Iterator[tuple[Task, dict[str, np.ndarray]]]:
 
 
 def look_valid(scene: Scene, actions: ArrayLike) -> np.ndarray:
-    """Which actions leave the observed shapes clear."""
+    """Which actions place their balls clear of the observed shapes and the walls."""
     return are_valid(np.concatenate([scene.outlines, WALL_OUTLINES]), actions)

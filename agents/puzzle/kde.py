@@ -51,9 +51,9 @@ class KDE(PuzzleAgent):
         scene = self.scene()
         own, known = landmarks_of(scene), self.knows_template()
         if known:
-            density = self._fitted().from_neighbours(own, self.template)
+            density = self._fitted().from_template(own, self.template)
         else:
-            density = self._fitted().from_strangers(own, self.random)
+            density = self._fitted().from_any_template(own, self.random)
         candidates = density.draw(self.random)
         self.proposals = Proposals(density, candidates[look_valid(scene, candidates)])
         filtered = known
@@ -66,7 +66,7 @@ class KDE(PuzzleAgent):
         yield from self.uniform()
 
     def knows_template(self) -> bool:
-        return self._fitted().cover(self.template)
+        return self._fitted().has_template(self.template)
 
     def _fitted(self) -> SolutionBank:
         if self._solution_bank is None:

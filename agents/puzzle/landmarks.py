@@ -1,4 +1,4 @@
-"""A scene in a few numbers, by which scenes are compared."""
+"""Summarises a scene by the bounding boxes of its bodies, so that scenes can be compared."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from envs.phyre.observations import Scene, body_boxes
 from envs.phyre.rules import SCENE_SIZE, Color
 
-SUBJECT, TARGET = 0, 1  # their rows
+SUBJECT, TARGET = 0, 1  # the rows of the green body, and of the blue or purple one
 _GOAL = 2  # bodies
 _BODIES = 12  # that are compared
 _UNLIKE = 60.0**2  # squared pixels, past which two bodies are not taken for the same
@@ -15,7 +15,7 @@ _ORDER = {Color.GREEN: 0, Color.BLUE: 1, Color.PURPLE: 1, Color.GRAY: 2, Color.B
 
 
 class Landmarks(NamedTuple):
-    """A row per body: the goal's two, then those that move, then the rest. Missing ones are zero."""
+    """A box per body: the two goal bodies, the other dynamic ones, and the rest. Padding is zero."""
 
     centers: np.ndarray
     half_sizes: np.ndarray
@@ -30,10 +30,11 @@ def landmarks_of(scene: Scene, bodies: int = _BODIES) -> Landmarks:
 
 
 def match(scene: Scene, known: Landmarks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs each body of many known scenes with the likest of this one, since a picture has no order.
+    """Pairs the bodies of many known scenes with this scene's, since a picture gives no order.
 
-    Returns how far each has moved, (known, body, 2), and for each known scene, the squared change in
-    the sizes and the squared distance that is left unexplained.
+    It returns how far each body has moved, with the shape (known, body, 2). For each known scene,
+    it also returns the squared change in the bodies' sizes, and a penalty in squared pixels for the
+    bodies that found no partner.
     """
     own = _in_view(landmarks_of(scene, max(scene.owners[-1] + 1, _GOAL + 1)))
     theirs = _in_view(known)

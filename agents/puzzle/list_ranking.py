@@ -9,7 +9,7 @@ from agents.puzzle.base import PuzzleAgent
 
 
 class ListRanking(PuzzleAgent):
-    """`scorer` has `score_actions`, and perhaps `candidates`, `reset` and `observe`."""
+    """Plays `scorer`, which has `score_actions`, and perhaps `candidates`, `reset` and `observe`."""
 
     def __init__(self, env: Any, scorer: Any) -> None:
         super().__init__(env.observation_space, env.action_space)

@@ -79,7 +79,7 @@ class Memory(PuzzleAgent):
 
 
 def _ranked_grid(env: Any) -> np.ndarray:
-    """By the plain count, since an invalid action is charged there."""
+    """Ranks DeepPHY's grid by the plain count of solved tasks, as invalid actions cost attempts."""
 
     def judge(task: Task, _: np.random.Generator) -> Arrays:
         return {"solved": label(task, GRID_ACTIONS).solved}
@@ -90,7 +90,7 @@ def _ranked_grid(env: Any) -> np.ndarray:
 
 
 def _statuses(env: Any, actions: np.ndarray) -> Iterator[np.ndarray]:
-    """Of the first standard actions, on each task of the split. A table holds only official tasks."""
+    """The actions' statuses on each task of the split. The outcome table holds only official tasks."""
     tasks, table = [task for task, _ in observed_tasks(env)], OutcomeTable(env.tier)
     table.build([task.id for task in tasks if is_official(task)], len(actions))
     with progress("Training tasks", len(tasks)) as advance:

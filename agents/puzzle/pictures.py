@@ -21,7 +21,7 @@ def require_picture(agent: str, observation_space: Any) -> None:
 
 
 def color_masks(picture: np.ndarray) -> np.ndarray:
-    """(row, column, colour)."""
+    """A mask for each of a scene's colours, with the shape (row, column, colour)."""
     return np.asarray(picture[..., :1] == _REDS)
 
 

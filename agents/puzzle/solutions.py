@@ -17,8 +17,8 @@ _NEIGHBOURS = 16  # training scenes of a known template
 _NEIGHBOUR_DECAY = 3.0  # ranks over which their weight falls by e
 _KNOWN: dict[str, Any] = {"bandwidth": (3, 24, 5), "floor": 0.001, "uniform_draws": 300}
 _FAMILIAR = 100.0**2  # squared pixels, summed over the bodies
-_STRANGERS = 120  # training scenes of any template
-_FROM_EACH_STRANGER = 3  # solutions
+_ANY_SCENES = 120  # training scenes of any template
+_FROM_EACH_SCENE = 3  # solutions
 _UNKNOWN: dict[str, Any] = {"bandwidth": (5, 80, 12), "floor": 0.03, "uniform_draws": 1200}
 
 
@@ -42,23 +42,26 @@ def gather_solutions(env: Any) -> dict[str, np.ndarray]:
 
 
 class SolutionBank:
+    """The training tasks' solutions, with the landmarks and the template of each task."""
+
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.arrays = arrays
         self._landmarks = Landmarks(*(arrays[name] for name in Landmarks._fields))
         self._templates = np.array(json.loads(arrays["templates"].tobytes()))
         self._solutions = np.split(arrays["solutions"], arrays["solution_counts"].cumsum()[:-1])
 
-    def cover(self, template: str) -> bool:
+    def has_template(self, template: str) -> bool:
         return template in self._templates
 
-    def from_neighbours(self, own: Landmarks, template: str) -> Density:
+    def from_template(self, own: Landmarks, template: str) -> Density:
+        """A density over the solutions of the template's most similar scenes."""
         rows = np.flatnonzero(self._templates == template)
         shifts = own.centers - self._landmarks.centers[rows]
         resized = ((own.half_sizes - self._landmarks.half_sizes[rows]) ** 2).sum((1, 2))
         return self._around(rows, shifts, resized)
 
-    def from_lookalikes(self, scene: Scene) -> Density | None:
-        """As `from_neighbours`, with no template named. None if no training scene is like this one."""
+    def from_similar_scenes(self, scene: Scene) -> Density | None:
+        """As `from_template`, for the template of the nearest scene. None if no scene is near."""
         shifts, resized, unexplained = match(scene, self._landmarks)
         distances = (shifts**2).sum((1, 2)) + resized + unexplained
         if distances[nearest := distances.argmin()] > _FAMILIAR:
@@ -79,12 +82,12 @@ class SolutionBank:
                 weights += [np.exp(-rank / _NEIGHBOUR_DECAY)] * len(points[-1])
         return Density(np.concatenate(points), np.array(weights), **_KNOWN)
 
-    def from_strangers(self, own: Landmarks, random: np.random.Generator) -> Density:
-        """Solutions are mirrored so that the goal lies the same way, and scaled to the green body."""
+    def from_any_template(self, own: Landmarks, random: np.random.Generator) -> Density:
+        """A density over random tasks' solutions, mirrored and scaled to fit this scene."""
         points = []
-        for row in random.permutation(len(self._solutions))[:_STRANGERS]:
+        for row in random.permutation(len(self._solutions))[:_ANY_SCENES]:
             centers, half_sizes = self._landmarks.centers[row], self._landmarks.half_sizes[row]
-            balls = self._solutions[row][:_FROM_EACH_STRANGER] - (*centers[SUBJECT], 0)
+            balls = self._solutions[row][:_FROM_EACH_SCENE] - (*centers[SUBJECT], 0)
             ways = [each[TARGET, 0] - each[SUBJECT, 0] for each in (centers, own.centers)]
             radii = balls[..., 2]
             stretch = (radii + own.half_sizes[SUBJECT, 0]) / (radii + half_sizes[SUBJECT, 0])

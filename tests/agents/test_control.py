@@ -114,7 +114,7 @@ def test_frames_are_stacked_alike_in_training_and_in_play():
     env = ResidualEnv(gymnasium.make(PICK, **keywords), "bc/checkpoints/best")
     agent = env._base.agent
     agent.reset(seed=0, info={})
-    features = agent.policy.features(agent.policy.look(batch.pictures), batch.vectors)
+    features = agent.policy.features(agent.policy.encode(batch.pictures), batch.vectors)
     for step, trained_on in enumerate(features):
         agent.act(demos[1].observation(step))
         assert agent.features == pytest.approx(trained_on.detach().numpy(), abs=1e-4)

@@ -211,10 +211,10 @@ def test_what_is_predicted_is_no_input(specks, predict):
 
 def test_pretraining_leaves_the_head_alone(specks):
     agent = Flow(Speck.observation_space, Speck.action_space, predict="mask", pretrain=3)
-    eye, seen = agent.policy.each_eye[1], []
+    encoder, seen = agent.policy.encoders[1], []
 
     def look(step, figures):
-        seen.append((agent.policy.head[0].weight.sum().item(), eye.maps.weight.sum().item()))
+        seen.append((agent.policy.head[0].weight.sum().item(), encoder.maps.weight.sum().item()))
 
     agent.fit(TrainingData(None, 0, 5, demos=Demonstrations(specks)), look)
     heads, eyes = map(set, zip(*seen, strict=True))
@@ -267,11 +267,11 @@ def test_a_mask_that_holds_no_labels_is_refused(low, high, channels, dtype, mess
 
 
 def test_extents_tell_which_way_a_bar_is_tilted():
-    eye = Keypoints((20, 20, 1), 1, 1, fine=True, extents=True)
-    for weights in eye.parameters():
+    encoder = Keypoints((20, 20, 1), 1, 1, fine=True, extents=True)
+    for weights in encoder.parameters():
         weights.data.zero_()
-    eye.patches.weight.data[0], eye.maps.weight.data[0, 0, 1, 1] = 1, 50
+    encoder.patches.weight.data[0], encoder.maps.weight.data[0, 0, 1, 1] = 1, 50
     bars = np.array([np.eye(20), np.eye(20)[::-1]]).reshape(2, 1, 20, 20, 1)
-    falling, rising = eye(bars).points[:, 0, 2:].detach().numpy()
+    falling, rising = encoder(bars).points[:, 0, 2:].detach().numpy()
     assert falling == pytest.approx([falling[0]] * 3, rel=1e-3)
     assert rising == pytest.approx(falling * [1, 1, -1], rel=1e-3)

@@ -33,7 +33,7 @@ def test_sweep_gets_the_official_rand_score():
 @pytest.mark.parametrize(("split", "learns_from"), [("test", "trainval"), ("dev", "train")])
 @pytest.mark.parametrize("agent", ["kde", "finite-diff", "memory"])
 def test_nothing_about_an_evaluated_task_reaches_fit(monkeypatch, agent, split, learns_from):
-    """Every solution and every label comes through these two doors."""
+    """Every solution and every label comes through these two functions."""
     opened = set()
 
     def solutions(task, balls, original=catalog.published_solutions):

@@ -306,8 +306,8 @@ def test_recall_finds_a_scenes_template_by_its_picture_and_none_for_a_strange_sc
     tasks = [task for name in ("00004", "00007", "00023") for task in template(name)]
     bank = SolutionBank(gather_solutions(gymnasium.make(WITHIN, tasks=tasks[::2]).unwrapped))
     for task in map(load_task, tasks[1::50]):
-        recalled = bank.from_lookalikes(perceive(encode_pixels(task, 256)))
-        named = bank.from_neighbours(landmarks_of(scene_of(task)), task.template)
+        recalled = bank.from_similar_scenes(perceive(encode_pixels(task, 256)))
+        named = bank.from_template(landmarks_of(scene_of(task)), task.template)
         distances = abs(recalled.points[:, None] - named.points).max((2, 3)).min(1)
         assert np.average(distances < 1, weights=recalled.weights) > 0.9
-    assert bank.from_lookalikes(scene_of(load_task("00020:007"))) is None
+    assert bank.from_similar_scenes(scene_of(load_task("00020:007"))) is None

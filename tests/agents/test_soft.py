@@ -1,4 +1,4 @@
-"""Scripts, planning and learning from pixels, which came with the soft-body tasks."""
+"""The agents for the soft-body tasks: the scripts, the planner, and the learners from pixels."""
 
 import contextlib
 import itertools

@@ -29,15 +29,12 @@ _PROPOSALS = 10  # moves tried from each scene
 
 
 def fold(task: ClothFold) -> np.ndarray:
-    """It carries two corners over an arc to their partners. There it lets go of a rectangle."""
+    """Carries two corners over an arc to their partners, and lets go unless it is a garment."""
     order = sorted(
         task.corners[:2].tolist(), key=lambda corner: -task.world.rest_positions[corner, 2]
     )
-    points, rest, rows = (
-        task.world.positions,
-        task.world.rest_positions,
-        task.movers.searchsorted(order),
-    )
+    points, rest = task.world.positions, task.world.rest_positions
+    rows = task.movers.searchsorted(order)
     homes, width = task.homes[rows], (rest[task.partners[rows]] - rest[order])[:, 0].mean()
     # A little past them, and wide, since the edge sags between its corners.
     homes = homes + 0.04 * (homes - homes[::-1]) + 0.1 * (homes.mean(0) - task.homes.mean(0))
@@ -57,9 +54,10 @@ def fold(task: ClothFold) -> np.ndarray:
 
 
 def flatten(task: ClothTask) -> Script:
-    """It lifts an edge taut, and lays the cloth down by drawing that edge across the floor.
+    """Lifts an edge taut, and lays the cloth down by drawing that edge across the floor.
 
-    It prefers an edge whose corners lie bare, and tries once more if the first try falls short.
+    It prefers an edge whose corners are uncovered, and tries once more if the first try falls
+    short.
     """
     low, high = task.pickers.workspace
     rest = task.world.rest_positions
@@ -88,7 +86,7 @@ def flatten(task: ClothTask) -> Script:
 
 
 def gather(task: ClothFold) -> Script:
-    """It brings points of one half toward their partners, while it pins the other half down."""
+    """Brings points of one half toward their partners, while pinning the other half down."""
     random = np.random.default_rng(0)
 
     def propose(task: ClothFold) -> Iterator[Move]:
@@ -119,7 +117,7 @@ def _bring(task: ClothFold, particle: int, pin: int | None, way: np.ndarray, lif
 
 
 def fold_in_the_air(task: ClothFold) -> Script:
-    """It tosses the cloth up and catches it lower down, so that the top falls over."""
+    """Tosses the cloth up and catches it lower down, so that the top falls over."""
     places, random = task.world.positions.copy(), np.random.default_rng(0)
 
     def propose(task: ClothFold) -> Iterator[Move]:
@@ -142,7 +140,7 @@ def _toss(task: ClothFold, places: np.ndarray, settings: np.ndarray) -> Script:
 
 
 def lay_down(task: ClothDrop) -> Script:
-    """It swings the cloth out over its place, and lets go of it on the way back."""
+    """Swings the cloth out over its target, and lets go of it on the way back."""
     tried = itertools.product((0.25, 0.45), (0.5, 1), (0, 1, 2), (0, 1))
     swings = [partial(_swing, settings=settings) for settings in tried]
     yield from beam_search(task, lambda _: swings, 1, LET_GO)
@@ -158,7 +156,7 @@ def _swing(task: ClothDrop, settings: tuple[float, float, int, int]) -> Script:
 
 
 def _covered(task: PickingTask, particles: np.ndarray) -> np.ndarray:
-    """Whether each has another part of the material over it."""
+    """Whether each of the particles has another part of the material over it."""
     offsets = task.world.positions - task.world.positions[particles, None]
     over = np.linalg.norm(offsets[..., ::2], axis=2) < task.world.spacing
     rest = task.world.rest_positions

@@ -46,7 +46,7 @@ class DapgPolicy:
 
 
 class _Attributes:
-    """Stands for any of the policy's classes."""
+    """Stands in for any of the pickled policy's classes, and only holds its attributes."""
 
 
 def _storage(content: bytes) -> Any:

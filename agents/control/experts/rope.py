@@ -18,11 +18,9 @@ from envs.soft.tasks.rope_flatten import RopeFlatten
 
 
 def straighten(task: RopeFlatten) -> np.ndarray:
-    """The first picker keeps to the side of +z, so that an image shows which of the two it is."""
-    ends, slack = (
-        sorted([0, len(task.world.positions) - 1], key=lambda end: -task.world.positions[end, 2]),
-        0.03,
-    )
+    """Pulls the ends apart. The first picker keeps to +z, so that an image shows which it is."""
+    ends = sorted([0, len(task.world.positions) - 1], key=lambda end: -task.world.positions[end, 2])
+    slack = 0.03
     if not all(has(task, picker, end, slack) for picker, end in enumerate(ends)):
         return fetch(task, ends, slack)
     outward, middle = np.array([0, 0, task.length / 2]), 0.03 * UP
@@ -30,7 +28,7 @@ def straighten(task: RopeFlatten) -> np.ndarray:
 
 
 def spell(task: RopeConfiguration) -> Script:
-    """It pulls the rope straight, and then lays it from its middle outward, twice over."""
+    """Pulls the rope straight, and then lays it on the goal from its middle outward, twice."""
     last = len(task.goal) - 1
     ends = task.world.positions[[0, last]]
     backward = np.linalg.norm(ends - task.goal[[0, last]]) > np.linalg.norm(

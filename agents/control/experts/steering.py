@@ -1,7 +1,7 @@
-"""Moves of two pickers, of which the cloth and rope scripts are made.
+"""The moves of two pickers, from which the cloth and rope scripts are built.
 
-An expert that is a function keeps no state, so it recovers from any mishap, and suits cloning. One that
-is a `Script` goes through its stages once.
+An expert that is a plain function keeps no state, so it recovers from any mistake, and suits
+cloning. An expert that is a generator, or `Script`, goes through its stages once.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,17 +18,18 @@ LET_GO, HOLD = np.tile([0.0, 0, 0, -1], 2), np.tile([0.0, 0, 0, 1], 2)
 
 
 def assigned(task: PickingTask, particles: list[int]) -> list[int]:
-    """One for each picker, with the least way to go."""
+    """Orders two particles so that each picker gets one, with the least distance in all."""
     ways = np.linalg.norm(task.pickers.positions[:, None] - task.world.positions[particles], axis=2)
     return particles if ways.trace() <= ways[::-1].trace() else particles[::-1]
 
 
 def has(task: PickingTask, picker: int, particle: int, slack: float) -> bool:
+    """Whether the picker holds that particle, or another within `slack` metres of it."""
     return _is_near(task, task.pickers.held[picker], particle, slack)
 
 
 def _is_near(task: PickingTask, one: int | None, other: int, slack: float) -> bool:
-    """Along the material."""
+    """Whether two particles are within `slack` metres of each other, along the material."""
     rest = task.world.rest_positions
     return one is not None and bool(np.linalg.norm(rest[one] - rest[other]) <= slack)
 
@@ -40,7 +41,7 @@ def _would_get(task: PickingTask, picker: int, particle: int, slack: float) -> b
 
 
 def fetch(task: PickingTask, particles: Sequence[int], slack: float) -> np.ndarray:
-    """Each picker comes down on its particle, and nudges aside what lies on it."""
+    """One action that brings each picker down on its particle, and grips once it is there."""
     action, radius = np.zeros((2, 4)), task.pickers.radius
     for picker, particle in enumerate(particles):
         free = task.pickers.held[picker] is None
@@ -56,7 +57,7 @@ def fetch(task: PickingTask, particles: Sequence[int], slack: float) -> np.ndarr
 
 
 def take(task: PickingTask, particles: Sequence[int], slack: float) -> Script:
-    """If one stays buried, its picker takes what lies on it."""
+    """Fetches until both pickers hold something. For a buried particle, what lies on it will do."""
     for step in range(12):
         if None not in task.pickers.held:
             return
@@ -64,6 +65,7 @@ def take(task: PickingTask, particles: Sequence[int], slack: float) -> Script:
 
 
 def move(task: PickingTask, goals: np.ndarray, pace: float) -> Script:
+    """Moves the gripping pickers to `goals`, at the share `pace` of their top speed."""
     goals = np.clip(goals, *task.pickers.workspace)
     steps = np.abs(goals - task.pickers.positions).max() / (pace * STRIDE * task.rig.repeat)
     for _ in range(int(np.ceil(steps))):
@@ -71,6 +73,7 @@ def move(task: PickingTask, goals: np.ndarray, pace: float) -> Script:
 
 
 def carry(task: PickingTask, ways: np.ndarray, pace: float) -> np.ndarray:
+    """One action that moves the gripping pickers along the offsets `ways`."""
     return np.column_stack([_toward(task, ways, pace), (1, 1)]).ravel()
 
 

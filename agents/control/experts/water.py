@@ -14,7 +14,7 @@ _OVER_THE_RIM = 0.025  # m
 
 
 def carry(task: PassWater) -> np.ndarray:
-    """Its speed follows from its place, and changes gently at both ends."""
+    """Sets the cup's speed from its position, so that it starts and stops gently."""
     x, gentle = task.cup.pose[0], 0.3  # m/s²
     left = pass_water.GOAL - x
     speed = min(0.04 + math.sqrt(2 * gentle * max(x, 0)), math.sqrt(2 * gentle * abs(left)), 0.4)
@@ -28,7 +28,7 @@ def pour(task: PourWater) -> np.ndarray:
 
 
 def pour_amount(task: PourWaterAmount) -> np.ndarray:
-    """It tilts until as much has left the cup as is asked for, and then tilts back."""
+    """Tilts until the wanted amount has left the cup, and then tilts back."""
     tilt, kept = task.cup.pose[2], 1 - task.config["target_amount"]
     extra = _left_in_cup(task) - kept
     if extra < 0.03:
@@ -45,7 +45,7 @@ def _left_in_cup(task: PourWater) -> float:
 
 
 def _brim(task: PourWater, share: float) -> float:
-    """About the tilt at which that share of the water reaches the lip."""
+    """The approximate tilt at which that share of the water reaches the cup's lip."""
     cup, world = task.cup, task.world
     level = share * len(world.positions) * world.spacing**3 / (cup.length * cup.width)
     if level > cup.height / 2:
@@ -54,7 +54,7 @@ def _brim(task: PourWater, share: float) -> float:
 
 
 def _tilt_to(task: PourWater, tilt: float) -> np.ndarray:
-    """With the lip over the target. The cup rises first, and tilts once it is in place."""
+    """An action toward that tilt, with the lip over the target. The cup rises before it tilts."""
     cup, target, pose = task.cup, task.target, task.cup.pose
     near_wall = target.pose[0] - target.length / 2
     corners = cup.outline(np.array([0, 0, tilt]))

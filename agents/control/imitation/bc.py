@@ -14,7 +14,7 @@ from agents.control.imitation.policy import mlp
 from agents.control.spaces import from_unit, to_unit
 from envs.core.errors import UserError
 
-_FURTHER = (2, 5, 10)  # steps ahead whose actions are not played, but teach it to see
+_FURTHER = (2, 5, 10)  # steps ahead whose actions are predicted as an auxiliary task
 _FURTHER_WEIGHT = 0.3
 
 

@@ -1,4 +1,4 @@
-"""What the agents that clone share: their examples, their encoder, and the playing of chunks."""
+"""What `bc` and `flow` share: their examples, their encoder, and the playing of action chunks."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -125,7 +125,7 @@ class Cloner(NetworkAgent, BatchedAgent):
 
     @property
     def lookahead(self) -> np.ndarray:
-        """The steps ahead whose actions it learns, from 0."""
+        """How many steps ahead each of the learned actions lies. 0 is the current step."""
         raise NotImplementedError
 
     def new_head(self, feature_size: int) -> nn.Module:
@@ -134,11 +134,11 @@ class Cloner(NetworkAgent, BatchedAgent):
     def action_losses(
         self, features: torch.Tensor, actions: np.ndarray, random: np.random.Generator
     ) -> dict[str, torch.Tensor]:
-        """`loss`, and any terms of it. The actions are the env's own, for each of `lookahead`."""
+        """The entry `loss`, and any terms of it. `actions` has the env's action for each lookahead."""
         raise NotImplementedError
 
     def plan(self, features: torch.Tensor, randoms: list[np.random.Generator]) -> list[list[Any]]:
-        """A chunk of the env's actions for each row."""
+        """A chunk of the env's actions for each row of `features`."""
         raise NotImplementedError
 
     def reset_slot(self, slot: int, *, seed: int, info: dict[str, Any]) -> None:
@@ -160,7 +160,7 @@ class Cloner(NetworkAgent, BatchedAgent):
 
     @property
     def features(self) -> np.ndarray:
-        """What its head would be given, for the observation of the last `act`."""
+        """The head's input for the observation of the latest `act`. A residual reads it."""
         if (known := self._latest.features) is None:
             return self._features_of([self._latest])[0].cpu().numpy()
         return known
@@ -175,10 +175,8 @@ class Cloner(NetworkAgent, BatchedAgent):
             raise self._refusal
         if self.pretrain >= (steps := required_steps(data)):
             raise UserError(f"pretrain is part of the {steps:,} steps, so it must be fewer.")
-        for name in (
-            () if self.policy.views else ("signals", "shift", "keypoints", "extents", "slopes")
-        ):
-            if getattr(self, name) != getattr(type(self), name):
+        for name in ("signals", "shift", "keypoints", "extents", "slopes"):
+            if not self.policy.views and getattr(self, name) != getattr(type(self), name):
                 notify(f"Warning: {name} has no effect, since the observation holds no image.")
         self._examples = Examples(data.demos, self._splitter, self.held_out, data.seed)
         self._steps = steps
@@ -192,9 +190,9 @@ class Cloner(NetworkAgent, BatchedAgent):
         terms = self._terms(batch, random, (down, right), self.jitter)
         losses = {"loss": terms["loss"]} | {f"{kind}_loss": terms[kind] for kind in self._kinds}
         if self._kinds:
-            seeing = torch.stack([terms[kind] for kind in self._kinds]).sum()
-            cloning = terms["loss"] + self.predict_weight * seeing
-            losses["loss"] = seeing if step < self.pretrain else cloning
+            auxiliary = torch.stack([terms[kind] for kind in self._kinds]).sum()
+            cloning = terms["loss"] + self.predict_weight * auxiliary
+            losses["loss"] = auxiliary if step < self.pretrain else cloning
         if (step + 1) % _VALIDATE_EVERY == 0 or step + 1 == self._steps:
             losses |= self._validate()
         return losses
@@ -221,7 +219,7 @@ class Cloner(NetworkAgent, BatchedAgent):
         check_number("predict_weight", self.predict_weight, 0, 1000)
         check_integer("pretrain", self.pretrain, 0)
         if given and self.encoder == "joined":
-            raise UserError("To predict pictures, it needs encoder=cameras.")
+            raise UserError("The setting predict needs encoder=cameras.")
         if not given and (self.pretrain or self.predict_weight != Cloner.predict_weight):
             raise UserError(
                 "pretrain and predict_weight need something to predict, as in predict=mask."
@@ -241,19 +239,17 @@ class Cloner(NetworkAgent, BatchedAgent):
     def _build(self, splitter: ObservationSplitter) -> None:
         targets = set(self._kinds) - {"color"}
         inputs = {key: own for key, own in splitter.shapes.items() if kind_of(key) not in targets}
-        self._splitter, self.policy = (
-            splitter,
-            Policy(
-                inputs,
-                splitter.vector_size,
-                self.new_head,
-                frames=self.frames,
-                signal_frames=int(self.signals) if inputs else self.frames,
-                keypoints=self.keypoints,
-                joined=self.encoder == "joined",
-                extents=self.extents,
-                slopes=self.slopes,
-            ),
+        self._splitter = splitter
+        self.policy = Policy(
+            inputs,
+            splitter.vector_size,
+            self.new_head,
+            frames=self.frames,
+            signal_frames=int(self.signals) if inputs else self.frames,
+            keypoints=self.keypoints,
+            joined=self.encoder == "joined",
+            extents=self.extents,
+            slopes=self.slopes,
         )
         parts = parts_of(self.observation_space)
         self._predictions = Predictions(self._kinds, self.policy, splitter.shapes, parts)
@@ -269,7 +265,7 @@ class Cloner(NetworkAgent, BatchedAgent):
             for key in keys
         }
         vectors = np.array([[vector[0] for _, vector in each.recent] for each in episodes])
-        features = self.policy.features(self.policy.look(pictures), vectors)
+        features = self.policy.features(self.policy.encode(pictures), vectors)
         for episode, own in zip(episodes, features.cpu().numpy(), strict=True):
             episode.features = own
         return features
@@ -280,22 +276,25 @@ class Cloner(NetworkAgent, BatchedAgent):
     def _terms(
         self, batch: Batch, random: np.random.Generator, shift: Shift = (0, 0), jitter: float = 0
     ) -> dict[str, torch.Tensor]:
-        sightings = self.policy.look(batch.pictures, shift)
-        features = self.policy.features(sightings, batch.vectors)
+        encodings = self.policy.encode(batch.pictures, shift)
+        features = self.policy.features(encodings, batch.vectors)
         if jitter:
             features = features + features.new_tensor(random.normal(0, jitter, features.shape))
         terms = self.action_losses(features, batch.actions, random)
-        return terms | self._predictions.losses(sightings, batch.pictures, shift)
+        return terms | self._predictions.losses(encodings, batch.pictures, shift)
 
     @torch.no_grad()
     def _validate(self) -> dict[str, torch.Tensor]:
-        """With no episode held out, the picture is of training examples, and nothing is measured."""
+        """Measures the held-out losses, and draws the picture of the predictions.
+
+        If no episode is held out, nothing is measured, and the picture shows training examples.
+        """
         held_out = self._examples.held_out
         rows = held_out if len(held_out) else self._examples.training
         batch = self._batch(rows[:: len(rows) // _VALIDATED + 1])
         if self._kinds:
             self._picture = self._predictions.picture(
-                self.policy.look(batch.pictures), batch.pictures
+                self.policy.encode(batch.pictures), batch.pictures
             )
         terms = self._terms(batch, np.random.default_rng(0)) if len(held_out) else {}
         return {f"held_out_{name}": term for name, term in terms.items()}

@@ -23,7 +23,10 @@ class Batch(NamedTuple):
 
 
 class Examples:
-    """Whole episodes are held out. Pictures lie in a temporary file, so a dataset may exceed memory."""
+    """The steps of a dataset, split into training and held-out steps by whole episodes.
+
+    The pictures lie in a temporary file, so a dataset may be larger than the memory.
+    """
 
     def __init__(
         self, demos: Demonstrations, splitter: ObservationSplitter, held_out: float, seed: int
@@ -48,14 +51,14 @@ class Examples:
         self.held_out, self.training = np.flatnonzero(is_held_out), np.flatnonzero(~is_held_out)
 
     def batch(self, rows: np.ndarray, frames: int, lookahead: np.ndarray) -> Batch:
-        """An episode's first observation and last action stand for those beyond its ends."""
+        """Gathers examples. Past an episode's ends, its first observation or last action repeats."""
         past = np.maximum(rows[:, None] + np.arange(1 - frames, 1), self._first[rows, None])
         future = np.minimum(rows[:, None] + lookahead, self._last[rows, None])
         pictures = {key: each[past] for key, each in self.pictures.items()}
         return Batch(pictures, self.vectors[past], self.actions[future])
 
     def picture_moments(self, keys: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Of those joined by channel: the mean picture, and each channel's spread around it."""
+        """Joins those pictures by channel, and returns their mean and each channel's deviation."""
         rows = self.training[:: len(self.training) // _MOMENT_SAMPLES + 1]
         means, spreads = [], []
         for pictures in (self.pictures[key] for key in keys):
@@ -67,7 +70,10 @@ class Examples:
 
 
 class _PictureFile(ExitStack):
-    """Written before it is mapped: on a full disk, a write to a map kills the process with SIGBUS."""
+    """A temporary file of pictures, which is written first and memory-mapped afterwards.
+
+    On a full disk, writing through a memory map would kill the process with SIGBUS.
+    """
 
     def __init__(self, count: int, first: dict[str, np.ndarray]) -> None:
         super().__init__()

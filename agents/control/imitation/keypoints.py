@@ -1,4 +1,4 @@
-"""Reduces a picture to where a few learned things are: a spatial softmax (Levine et al. 2016)."""
+"""An image encoder that finds learned keypoints by a spatial softmax (Levine et al. 2016)."""
 
 from typing import NamedTuple
 
@@ -14,14 +14,18 @@ _SPREAD = 3.0  # so that the coordinates vary about as much as a normalised sign
 Shift = tuple[int, int]  # pixels down, and to the right
 
 
-class Sighting(NamedTuple):
+class Encoding(NamedTuple):
     points: torch.Tensor  # (batch, keypoint, 2 or 5), as if the picture had not been shifted
     logits: torch.Tensor  # (batch, keypoint, cell)
     cells: torch.Tensor  # (batch, channel, row, column)
 
 
 class Keypoints(nn.Module):
-    """If it is `fine`, each cell also says where within it a thing lies, which may be one pixel wide."""
+    """Encodes the pictures of one camera.
+
+    If it is `fine`, each cell of the feature map also predicts a position within the cell, so that
+    an object of one pixel can be located.
+    """
 
     mean: torch.Tensor
     scale: torch.Tensor
@@ -56,8 +60,8 @@ class Keypoints(nn.Module):
         places = torch.cartesian_prod(rows, columns) * self._per_pixel
         self.register_buffer("places", places, persistent=False)
 
-    def forward(self, pictures: np.ndarray, shift: Shift = (0, 0)) -> Sighting:
-        """From (batch, frame, height, width, channel)."""
+    def forward(self, pictures: np.ndarray, shift: Shift = (0, 0)) -> Encoding:
+        """Encodes pictures of shape (batch, frame, height, width, channel)."""
         layers = torch.as_tensor(pictures, device=self.mean.device).to(self.mean.dtype, copy=True)
         layers = shifted(layers.sub_(self.mean), shift).permute(0, 2, 3, 1, 4).flatten(3)
         # Scaling the few weights is quicker than scaling every pixel.
@@ -76,11 +80,11 @@ class Keypoints(nn.Module):
         unshifted = points - points.new_tensor(shift) * self._per_pixel
         if self._extents:
             unshifted = torch.cat([unshifted, _extents(maps, self.places)], -1)
-        return Sighting(unshifted, logits, cells)
+        return Encoding(unshifted, logits, cells)
 
 
 def _extents(maps: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    """Each map's covariance, over the root of its trace so that it is a length like the places."""
+    """Each heat map's covariance, divided by the root of its trace so that it is a length."""
     first, second = [0, 1, 0], [0, 1, 1]
     means = maps @ places
     covariance = (
@@ -90,7 +94,7 @@ def _extents(maps: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
 
 
 def shifted(pictures: torch.Tensor, shift: Shift) -> torch.Tensor:
-    """Of (..., height, width, channel). Zeros come in at the edges."""
+    """Shifts pictures of shape (..., height, width, channel), and fills the edges with zeros."""
     down, right = shift
     padding = (0, 0, right, -right, down, -down)
     return nn.functional.pad(pictures, padding) if any(shift) else pictures

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from agents.control.imitation.examples import Examples
-from agents.control.imitation.keypoints import Keypoints, Shift, Sighting
+from agents.control.imitation.keypoints import Encoding, Keypoints, Shift
 
 _LEAST_SPREAD = 0.01  # of a signal, so that a near-constant one is not blown up
 
@@ -18,7 +18,13 @@ Pictures = Mapping[str, np.ndarray]
 
 
 class Policy(nn.Module):
-    """`views` lists the keys of the pictures that are joined by channel for each of its eyes."""
+    """The image encoders, the scaling of the other inputs, and the head.
+
+    Attributes:
+        views: For each encoder, the keys of the pictures that it joins by channel.
+        encoders: The encoders, as a plain list.
+        eyes: The same encoders, under the name that stored checkpoints use.
+    """
 
     mean: torch.Tensor
     scale: torch.Tensor
@@ -39,7 +45,7 @@ class Policy(nn.Module):
         super().__init__()
         self.views = [list(shapes)] if joined and shapes else _by_camera(shapes)
         each = math.ceil(keypoints / max(len(self.views), 1))
-        self.each_eye = [
+        self.encoders = [
             Keypoints(
                 (*shapes[keys[0]][:2], sum(shapes[key][2] for key in keys)),
                 frames,
@@ -50,37 +56,37 @@ class Policy(nn.Module):
             )
             for keys in self.views
         ]
-        self.eyes = self.each_eye[0] if joined and shapes else nn.ModuleList(self.each_eye)
+        self.eyes = self.encoders[0] if joined and shapes else nn.ModuleList(self.encoders)
         self._signal_frames, self._joined = signal_frames, joined
         self.register_buffer("mean", torch.zeros(signals))
         self.register_buffer("scale", torch.ones(signals))
-        self.feature_size = signal_frames * signals + sum(eye.size for eye in self.each_eye)
+        self.feature_size = signal_frames * signals + sum(encoder.size for encoder in self.encoders)
         self.head = new_head(self.feature_size)
 
     def calibrate(self, examples: Examples) -> None:
-        """Sets the statistics by which it scales what it is given."""
+        """Sets the statistics by which the inputs are standardised."""
         vectors = examples.vectors[examples.training]
         set_moments(self, vectors.mean(0), vectors.std(0))
-        for eye, keys in zip(self.each_eye, self.views, strict=True):
+        for encoder, keys in zip(self.encoders, self.views, strict=True):
             mean, spread = examples.picture_moments(keys)
-            if not self._joined:  # less the mean picture, a moving camera would show ghosts
+            if not self._joined:  # subtracting a moving camera's mean picture leaves ghosts
                 mean, spread = mean.mean((0, 1)), np.hypot(spread, mean.std((0, 1)))
-            set_moments(eye, mean, spread)
+            set_moments(encoder, mean, spread)
 
-    def look(self, pictures: Pictures, shift: Shift = (0, 0)) -> list[Sighting]:
-        """At pictures of (batch, frame, height, width, channel)."""
+    def encode(self, pictures: Pictures, shift: Shift = (0, 0)) -> list[Encoding]:
+        """Runs each encoder on its pictures, of shape (batch, frame, height, width, channel)."""
         return [
-            eye(
+            encoder(
                 np.concatenate([pictures[k] for k in keys], -1) if keys[1:] else pictures[keys[0]],
                 shift,
             )
-            for eye, keys in zip(self.each_eye, self.views, strict=True)
+            for encoder, keys in zip(self.encoders, self.views, strict=True)
         ]
 
-    def features(self, sightings: list[Sighting], vectors: np.ndarray) -> torch.Tensor:
+    def features(self, encodings: list[Encoding], vectors: np.ndarray) -> torch.Tensor:
         used = vectors[:, vectors.shape[1] - self._signal_frames :]
         signals = (torch.as_tensor(used, device=self.mean.device) - self.mean) * self.scale
-        return torch.cat([signals.flatten(1), *(each.points.flatten(1) for each in sightings)], 1)
+        return torch.cat([signals.flatten(1), *(each.points.flatten(1) for each in encodings)], 1)
 
 
 def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -95,7 +101,7 @@ def set_moments(owner: nn.Module, mean: np.ndarray, spread: np.ndarray) -> None:
 
 
 def image_key(key: str) -> str:
-    """The key of the image that a depth map or a mask of ours belongs to. Any other is its own."""
+    """The key of the colour image that goes with a depth map or a mask. Other keys stay as they are."""
     return re.sub(r"^(depth|mask)(?=_|$)", "pixels", key)
 
 

@@ -1,4 +1,4 @@
-"""Teaches the encoder to see, by having it predict colour, depth and masks."""
+"""Auxiliary losses, in which the image encoder predicts colour, depth and masks."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -10,7 +10,7 @@ from gymnasium import spaces
 from torch import nn
 
 from agents.control.imitation.examples import Examples
-from agents.control.imitation.keypoints import Keypoints, Shift, Sighting, shifted
+from agents.control.imitation.keypoints import Encoding, Keypoints, Shift, shifted
 from agents.control.imitation.policy import Pictures, Policy, image_key, set_moments
 from envs.core.errors import UserError
 
@@ -24,7 +24,7 @@ def kind_of(key: str) -> str:
 
 
 class Predictions(nn.Module):
-    """One decoder for each picture of those kinds. It reads the eye of that picture's camera."""
+    """A decoder for each picture of the given kinds, on the encoder of that picture's camera."""
 
     def __init__(
         self,
@@ -43,12 +43,12 @@ class Predictions(nn.Module):
                 f"--env-kwargs {keywords}. In an env of your own, name a camera's entries pixels, "
                 "depth and mask, or pixels_<name> and so on."
             )
-        self._eyes = [cameras.index(image_key(key)) for key in self._keys]
+        self._cameras = [cameras.index(image_key(key)) for key in self._keys]
         self.decoders = nn.ModuleList(
-            _Labels(policy.each_eye[eye], parts[key])
+            _Labels(policy.encoders[camera], parts[key])
             if kind_of(key) == "mask"
-            else _Pixels(policy.each_eye[eye], shapes[key][2])
-            for key, eye in zip(self._keys, self._eyes, strict=True)
+            else _Pixels(policy.encoders[camera], shapes[key][2])
+            for key, camera in zip(self._keys, self._cameras, strict=True)
         )
 
     def calibrate(self, examples: Examples) -> None:
@@ -58,59 +58,61 @@ class Predictions(nn.Module):
                 set_moments(decoder, mean, spread)
 
     def losses(
-        self, sightings: list[Sighting], pictures: Pictures, shift: Shift
+        self, encodings: list[Encoding], pictures: Pictures, shift: Shift
     ) -> dict[str, torch.Tensor]:
-        """By kind, as a mean over the cameras."""
+        """The loss of each kind of picture, averaged over the cameras."""
         terms = defaultdict(list)
-        for key, decoder, seen, truth in self._each(sightings, pictures):
-            terms[kind_of(key)].append(decoder.loss(seen, truth, shift))
+        for key, decoder, encoding, truth in self._each(encodings, pictures):
+            terms[kind_of(key)].append(decoder.loss(encoding, truth, shift))
         return {kind: torch.stack(own).mean() for kind, own in terms.items()}
 
-    def picture(self, sightings: list[Sighting], pictures: Pictures) -> np.ndarray:
+    def picture(self, encodings: list[Encoding], pictures: Pictures) -> np.ndarray:
         """A row for each of a few examples, with each true picture to the left of its prediction."""
-        rows = np.linspace(0, len(sightings[0].points) - 1, _PICTURED).astype(int)
+        rows = np.linspace(0, len(encodings[0].points) - 1, _PICTURED).astype(int)
         columns = []
-        for _, decoder, seen, truth in self._each(sightings, pictures):
-            for drawn in decoder.drawn(Sighting(*(part[rows] for part in seen)), truth[rows]):
+        for _, decoder, encoding, truth in self._each(encodings, pictures):
+            for drawn in decoder.drawn(Encoding(*(part[rows] for part in encoding)), truth[rows]):
                 columns.append(drawn.flatten(0, 1).expand(-1, -1, 3))
         return torch.cat(columns, 1).clamp(0, 255).byte().cpu().numpy()
 
     def _each(
-        self, sightings: list[Sighting], pictures: Pictures
-    ) -> Iterator[tuple[str, Any, Sighting, torch.Tensor]]:
-        for key, eye, decoder in zip(self._keys, self._eyes, self.decoders, strict=True):
-            seen = sightings[eye]
-            yield key, decoder, seen, torch.as_tensor(pictures[key][:, -1]).to(seen.cells.device)
+        self, encodings: list[Encoding], pictures: Pictures
+    ) -> Iterator[tuple[str, Any, Encoding, torch.Tensor]]:
+        for key, camera, decoder in zip(self._keys, self._cameras, self.decoders, strict=True):
+            encoding = encodings[camera]
+            truth = torch.as_tensor(pictures[key][:, -1]).to(encoding.cells.device)
+            yield key, decoder, encoding, truth
 
 
 class _Pixels(nn.Module):
-    """Each cell of the feature map paints its own patch of colour or depth."""
+    """Decodes colour or depth. Each cell of the feature map predicts its own patch of pixels."""
 
     mean: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, eye: Keypoints, channels: int) -> None:
+    def __init__(self, encoder: Keypoints, channels: int) -> None:
         super().__init__()
-        size = eye.mean.shape[:2]
+        size = encoder.mean.shape[:2]
         self.paint = nn.ConvTranspose2d(
-            eye.patches.out_channels,
+            encoder.patches.out_channels,
             channels,
-            eye.patch,
-            eye.patch,
+            encoder.patch,
+            encoder.patch,
         )
-        self._missing = (0, 0, 0, size[1] % eye.patch, 0, size[0] % eye.patch)
+        self._missing = (0, 0, 0, size[1] % encoder.patch, 0, size[0] % encoder.patch)
         self.register_buffer("mean", torch.zeros(*size, channels))
         self.register_buffer("scale", torch.ones(channels))
 
-    def forward(self, seen: Sighting) -> torch.Tensor:
-        """As a difference from the mean picture."""
-        return nn.functional.pad(self.paint(seen.cells).permute(0, 2, 3, 1), self._missing)
+    def forward(self, encoding: Encoding) -> torch.Tensor:
+        """The predicted picture, as a scaled difference from the mean picture."""
+        return nn.functional.pad(self.paint(encoding.cells).permute(0, 2, 3, 1), self._missing)
 
-    def loss(self, seen: Sighting, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
-        return nn.functional.l1_loss(self(seen), shifted((truth - self.mean) * self.scale, shift))
+    def loss(self, encoding: Encoding, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
+        target = shifted((truth - self.mean) * self.scale, shift)
+        return nn.functional.l1_loss(self(encoding), target)
 
-    def drawn(self, seen: Sighting, truth: torch.Tensor) -> list[torch.Tensor]:
-        pair = [truth.float(), self(seen) / self.scale + self.mean]
+    def drawn(self, encoding: Encoding, truth: torch.Tensor) -> list[torch.Tensor]:
+        pair = [truth.float(), self(encoding) / self.scale + self.mean]
         if truth.is_floating_point():  # depth, in which what is near is bright
             nearest = truth.min().clamp(min=1e-6)
             pair = [255 * (nearest / each.clamp(min=nearest)).sqrt() for each in pair]
@@ -120,7 +122,7 @@ class _Pixels(nn.Module):
 class _Labels(nn.Module):
     """Keypoint n is taught to lie on the pixels of label n + 1, wherever any are in view."""
 
-    def __init__(self, eye: Keypoints, space: spaces.Box) -> None:
+    def __init__(self, encoder: Keypoints, space: spaces.Box) -> None:
         super().__init__()
         if (
             space.dtype.kind not in "biu"
@@ -132,28 +134,28 @@ class _Labels(nn.Module):
                 f"A mask must hold one whole label for each pixel, with 0 for the background, not "
                 f"{space}. Convert it in a wrapper."
             )
-        if (highest := int(space.high.max())) > (count := eye.maps.out_channels - 2):
+        if (highest := int(space.high.max())) > (count := encoder.maps.out_channels - 2):
             raise UserError(
                 f"A mask's space has labels up to {highest}, and each needs a keypoint, but its "
                 f"camera has {count}. Give more keypoints, or bound the space by its highest label."
             )
-        self._patch, self._highest = eye.patch, highest
+        self._patch, self._highest = encoder.patch, highest
 
-    def loss(self, seen: Sighting, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
-        """The divergence of a keypoint's map from its label's, so that 0 is perfect."""
-        rows, columns = seen.cells.shape[2:]
+    def loss(self, encoding: Encoding, truth: torch.Tensor, shift: Shift) -> torch.Tensor:
+        """The KL divergence between a label's pixels and its keypoint's heat map. 0 is perfect."""
+        rows, columns = encoding.cells.shape[2:]
         labels = shifted(truth, shift)[:, : rows * self._patch, : columns * self._patch, -1]
         patches = labels.unflatten(2, (columns, -1)).unflatten(1, (rows, -1)).transpose(2, 3)
         pixels = patches.flatten(3).flatten(1, 2).long()
-        counts = seen.logits.new_zeros(*pixels.shape[:2], self._highest + 1)
+        counts = encoding.logits.new_zeros(*pixels.shape[:2], self._highest + 1)
         shares = counts.scatter_add_(2, pixels, counts.new_ones(1).expand_as(pixels)).mT[:, 1:]
         shares = shares / shares.sum(-1, keepdim=True).clamp(min=1e-9)
-        predicted = seen.logits[:, : self._highest].log_softmax(-1)
+        predicted = encoding.logits[:, : self._highest].log_softmax(-1)
         return (shares.xlogy(shares) - shares * predicted).sum(-1).mean()
 
-    def drawn(self, seen: Sighting, truth: torch.Tensor) -> list[torch.Tensor]:
-        logits = seen.logits[:, : self._highest]
-        maps = (logits - logits.amax(-1, keepdim=True)).exp().unflatten(-1, seen.cells.shape[2:])
+    def drawn(self, encoding: Encoding, truth: torch.Tensor) -> list[torch.Tensor]:
+        logits, grid = encoding.logits[:, : self._highest], encoding.cells.shape[2:]
+        maps = (logits - logits.amax(-1, keepdim=True)).exp().unflatten(-1, grid)
         colors = maps.new_tensor(np.resize(_LABEL_COLORS, (self._highest, 3)))
         true = nn.functional.one_hot(truth[..., -1].long(), self._highest + 1)[..., 1:].float()
         predicted = nn.functional.interpolate(maps, truth.shape[1:3]).permute(0, 2, 3, 1)

@@ -121,7 +121,7 @@ class PickPlace(NetworkAgent):
         return {"loss": errors.square().mean()} | logged
 
     def _play(self, random: np.random.Generator, at_random: bool) -> float:
-        """A whole episode at a time, so that a run can resume with no env's state."""
+        """Plays a whole episode into the buffer, so that a run can resume without an env's state."""
         image, info = self._env.reset(seed=int(random.integers(2**31)))
         ended = False
         while not ended:
@@ -142,7 +142,7 @@ class PickPlace(NetworkAgent):
     def _best(
         self, foreground: np.ndarray, count: int, random: np.random.Generator
     ) -> tuple[Moves, int]:
-        """A move, and its row of `CARRIES`."""
+        """Searches for the best move. It returns the pick and direction, and a row of `CARRIES`."""
 
         def value(moves: Moves) -> np.ndarray:
             return (
@@ -159,7 +159,7 @@ class PickPlace(NetworkAgent):
         return Moves(moves.picks[[row]], moves.angles[[row]]), carry
 
     def _drawn(self, foreground: np.ndarray, count: int, random: np.random.Generator) -> Moves:
-        """On the material, more often near its rim, and more often away from its middle."""
+        """Samples moves on the material, favouring picks near its rim and directions outward."""
         tinted = np.ptp(foreground, axis=2) > _TINT
         pixels = np.argwhere(tinted.T if tinted.any() else ~tinted)
         points = self.values.to_floor((2 * pixels + 1) / len(tinted) - 1)
@@ -177,6 +177,6 @@ class PickPlace(NetworkAgent):
 
 
 def _foreground(image: np.ndarray) -> np.ndarray:
-    """Less the floor's colour, which is that of most of its border."""
+    """Subtracts the floor's colour, which is taken to be the median of the image's border."""
     border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
     return image - np.median(border, 0).astype(np.float32)

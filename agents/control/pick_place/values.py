@@ -50,7 +50,7 @@ class MoveValues(nn.Module):
         )
 
     def calibrate(self, camera: dict[str, np.ndarray], side: int) -> None:
-        """From an entry of the env's `calibration()`, for an image with that many pixels a side."""
+        """Stores the camera, given its entry of the env's `calibration()` and the image's side."""
         to_pixels = camera["intrinsics"] @ np.linalg.inv(camera["camera_to_world"])[:3, [0, 2, 3]]
         to_unit = np.array([[2, 0, 1 - side], [0, 2, 1 - side], [0, 0, side]]) / side
         self.floor_to_image.copy_(torch.as_tensor(to_unit @ to_pixels))
@@ -62,7 +62,7 @@ class MoveValues(nn.Module):
         return _projected(points, np.linalg.inv(self.floor_to_image.cpu().numpy()))
 
     def patches(self, foreground: np.ndarray, moves: Moves) -> torch.Tensor:
-        """From an image less the floor's colour. Each has a row for each distance along its move."""
+        """Samples each move's view of the foreground image. Its rows go along the move."""
         ahead = moves.directions
         frames = np.zeros((len(ahead), 3, 3))
         frames[:, :2] = np.stack([ahead, ahead[:, ::-1] * (-1, 1), moves.picks], 2)
@@ -81,7 +81,7 @@ class MoveValues(nn.Module):
 
 
 def context_of(moves: Moves) -> np.ndarray:
-    """Where each begins and ends, since the picker cannot leave its square workspace."""
+    """Describes where each move begins and ends, since the picker cannot leave its workspace."""
     picks, ahead = moves.picks, moves.directions
     ends = picks[:, None] + CARRIES[:, :1] * ahead[:, None]
     along, aside = (picks * ahead).sum(1), (picks * ahead[:, ::-1] * (-1, 1)).sum(1)

@@ -13,7 +13,7 @@ from agents.control.residual.demonstrated import corrections, transitions
 from agents.control.residual.env import ResidualEnv, SuccessReward
 from agents.control.residual.frozen_base import FrozenBase
 from agents.control.residual.learners import AnchoredTD3, CautiousSAC, CriticsWithLayerNorm
-from agents.control.sb3.base import Spaces
+from agents.control.sb3.base import SpacesOnlyEnv
 from agents.control.sb3.sac import Sac
 from agents.networks import required_steps, torch_threads
 from envs.core.errors import UserError, check_choice, check_integer, check_number
@@ -146,13 +146,14 @@ class Residual(Sac):
             raise UserError("demos_for=replay needs --demos. Give them, or leave that setting out.")
         with data.make_env() as env, torch_threads(data.threads):
             if not data.start:
-                self._stand_on(FrozenBase(data.base, env, self.scale, self.device))
+                self._set_base(FrozenBase(data.base, env, self.scale, self.device))
                 # A base that cannot play this env must fail before a checkpoint is written.
                 ResidualEnv(env, self._base).reset(seed=data.seed)
             if data.demos is not None and self.demos_for == "regression":
                 notify(
-                    "With --demos, it learns by regression, so the settings for learning from rewards "
-                    "have no effect. To learn from both, add --agent-kwargs demos_for=replay."
+                    "With --demos, residual learns by regression, so the settings for learning from "
+                    "rewards have no effect. To learn from both, add --agent-kwargs "
+                    "demos_for=replay."
                 )
                 inputs, residuals = corrections(self._base, env, data.demos, self.hold)
                 self._imitate(inputs, residuals, data, on_progress)
@@ -163,40 +164,40 @@ class Residual(Sac):
                     self._replay_into(model.replay_buffer, data)
                 on_progress(data.start, {})
 
-            paid = self._paid(self.cut_short(env))
+            rewarded = self._with_reward(self.with_horizon(env))
             learning = ResidualEnv(
-                paid, self._base, hold=self.hold, until_success=self.until_success
+                rewarded, self._base, hold=self.hold, until_success=self.until_success
             )
-            self.reinforce([learning], data, on_progress, begin)
+            self.run_algorithm([learning], data, on_progress, begin)
 
     def save(self, folder: Path) -> None:
         self._base.save(folder)
         super().save(folder)
 
     def load(self, folder: Path) -> None:
-        self._stand_on(FrozenBase.load(folder, self, self.scale, self.device))
+        self._set_base(FrozenBase.load(folder, self, self.scale, self.device))
         super().load(folder)
 
-    def _stand_on(self, base: FrozenBase) -> None:
+    def _set_base(self, base: FrozenBase) -> None:
         self._base, self.privileged = base, base.privileged
-        self.build(Spaces(base.input_space, base.residual_space), training=False)
+        self.build(SpacesOnlyEnv(base.input_space, base.residual_space), training=False)
 
-    def _paid(self, env: gymnasium.Env) -> gymnasium.Env:
+    def _with_reward(self, env: gymnasium.Env) -> gymnasium.Env:
         return SuccessReward(env) if self.reward == "success" else env
 
     def _replay_into(self, buffer: Any, data: TrainingData) -> None:
         assert data.demos is not None
         seen = self.prepared or (lambda inputs: inputs)
-        with self._paid(data.make_env(max_episode_steps=-1)) as env:
+        with self._with_reward(data.make_env(max_episode_steps=-1)) as env:
             for each in transitions(self._base, env, data.demos, self.hold, self.until_success):
                 if buffer.full:
                     raise UserError(
                         "The demonstrations overfill the replay buffer. Raise buffer_size."
                     )
                 done = each.terminated or each.truncated
-                facts = [{"TimeLimit.truncated": done and not each.terminated}]
+                infos = [{"TimeLimit.truncated": done and not each.terminated}]
                 buffer.add(
-                    seen(each.inputs), seen(each.following), each.residual, each.reward, done, facts
+                    seen(each.inputs), seen(each.following), each.residual, each.reward, done, infos
                 )
 
     def _imitate(

@@ -27,7 +27,7 @@ class Transition(NamedTuple):
 def corrections(
     base: FrozenBase, env: gymnasium.Env, demos: Demonstrations, hold: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The learner's input at each demonstrated step, and the mean residual of the next `hold`."""
+    """The learner's input at each demonstrated step, and the mean residual over `hold` steps."""
     inputs, residuals = [], []
     with progress("Reading demonstrations", len(demos)) as advance:
         for demo in demos:
@@ -52,9 +52,10 @@ def corrections(
 def transitions(
     base: FrozenBase, env: gymnasium.Env, demos: Demonstrations, hold: int, until_success: bool
 ) -> Iterator[Transition]:
-    """As `ResidualEnv` would give them, with the mean residual of each `hold` steps.
+    """Turns demonstrations into transitions of `ResidualEnv`, each with a mean residual.
 
-    They are played again, since their stored rewards may be of another kind than this env's.
+    The episodes are played again, since their stored rewards may be of another kind than this
+    env's.
     """
     with progress("Replaying demonstrations", len(demos)) as advance:
         for demo in demos:

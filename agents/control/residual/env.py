@@ -64,18 +64,10 @@ class ResidualEnv(gymnasium.Wrapper):
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         rewards = 0.0
         for _ in range(self._hold):
-            actions = {
-                "base_action": self._base.action,
-                "total_action": self._base.corrected(action),
-            }
-            observation, reward, terminated, truncated, info = self.env.step(
-                actions["total_action"]
-            )
-            self._base.observe(
-                Step(
-                    actions["total_action"], observation, float(reward), terminated, truncated, info
-                )
-            )
+            total = self._base.corrected(action)
+            actions = {"base_action": self._base.action, "total_action": total}
+            observation, reward, terminated, truncated, info = self.env.step(total)
+            self._base.observe(Step(total, observation, float(reward), terminated, truncated, info))
             inputs, rewards = self._base.propose(observation), rewards + float(reward)
             terminated = terminated or (self._until_success and bool(success_of(info)))
             if terminated or truncated:

@@ -17,9 +17,10 @@ _FOLDER, _NAME, _POLICY = "base", "base.txt", "base.pickle"
 
 
 class FrozenBase:
-    """`source` is the path of a checkpoint or a DAPG policy, a built-in agent's name, or a built agent.
+    """Runs the base agent, and converts between its actions and residuals.
 
-    One that is built stays where it is. Any other that has a network is put on `device`.
+    `source` is the path of a checkpoint or of a DAPG policy, a built-in agent's name, or an agent
+    object. An object stays on its own device, and any other base's network is put on `device`.
     """
 
     def __init__(self, source: Any, env: Any, scale: float, device: str = "auto") -> None:
@@ -36,8 +37,8 @@ class FrozenBase:
         )
         if self._splitter and self._splitter.shapes:
             raise UserError(
-                "From pixels, a residual sees through its base, which must then be a checkpoint of bc "
-                "or flow. With this base, use obs_mode=state."
+                "From pixels, a residual reads its base's features, so the base must be a checkpoint "
+                "of bc or flow. With this base, use obs_mode=state."
             )
         size = self._splitter.vector_size if self._splitter else self.agent.feature_size
         self.input_space = spaces.Box(-np.inf, np.inf, (size + self.box.low.size,), np.float32)
@@ -62,7 +63,7 @@ class FrozenBase:
             self.agent.reset(seed=seed, info=info)
 
     def propose(self, observation: Any) -> np.ndarray:
-        """Sets `action`, and returns the learner's input."""
+        """Asks the base for its action, stores that as `action`, and returns the learner's input."""
         self.action = np.asarray(self.agent.act(observation))
         seen = (
             self._splitter.split_one(observation)[1][0] if self._splitter else self.agent.features
@@ -74,7 +75,7 @@ class FrozenBase:
         return from_unit(self._unit_action + self._scale * residual, self.box)
 
     def residual_to(self, action: np.ndarray) -> np.ndarray:
-        """The one that comes nearest to giving `action`."""
+        """The residual that brings the base's latest action nearest to `action`."""
         difference = to_unit(action, self.box).ravel() - self._unit_action
         return np.clip(difference / max(self._scale, 1e-9), -1, 1)
 

@@ -9,8 +9,8 @@ from stable_baselines3.common.utils import polyak_update
 from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
-_SMOOTHING = 0.2  # the noise on an action whose value is asked for
-_ANCHOR_STEP = 1000  # at which a residual's price is `anchor`
+_SMOOTHING = 0.2  # standard deviation of the noise on an action that the critics value
+_ANCHOR_STEP = 1000  # at which the weight of the penalty is `anchor`
 _ACTOR_EVERY = 2  # updates of the critics
 
 
@@ -28,7 +28,7 @@ class CriticsWithLayerNorm(SACPolicy):
 
 
 class CautiousSAC(SAC):
-    """It explores around the base from the first step, and its actor waits for its critics."""
+    """SAC that explores around the base from the first step, and whose actor starts late."""
 
     actor_starts: int
     actor_pace: float
@@ -50,10 +50,10 @@ class CautiousSAC(SAC):
 
 
 class AnchoredTD3(CautiousSAC):
-    """TD3 (Fujimoto et al. 2018) on SAC's networks, in which a correction must pay for its size.
+    """TD3 (Fujimoto et al. 2018) on SAC's networks, with a penalty on the size of a correction.
 
-    The price falls as 1 / steps, like a prior's weight against growing evidence, which phases the
-    correction in. Gains are measured against the spread of values in the batch, so that one price
+    The penalty falls as 1 / steps, like a prior's weight against growing evidence, which phases the
+    correction in. Values are divided by their standard deviation in the batch, so that one penalty
     suits any scale of rewards, much as in TD3+BC. Targets take the critics' mean, because their
     minimum would wear a sparse reward away over a long episode.
     """
@@ -88,8 +88,8 @@ class AnchoredTD3(CautiousSAC):
         # Without the noise, it would feel no pull from a reward just beyond a plateau.
         values = torch.cat(self.critic(inputs, _noisy(residuals, _SMOOTHING)), 1).mean(1)
         squares = residuals.square()
-        price = self.anchor * _ANCHOR_STEP / self.num_timesteps
-        loss = price * squares.sum(1).mean() - values.mean() / (values.detach().std() + 1e-6)
+        penalty = self.anchor * _ANCHOR_STEP / self.num_timesteps
+        loss = penalty * squares.sum(1).mean() - values.mean() / (values.detach().std() + 1e-6)
         self.actor.optimizer.zero_grad()
         loss.backward(inputs=list(self.actor.parameters()))
         self.actor.optimizer.step()

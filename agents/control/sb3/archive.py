@@ -23,7 +23,7 @@ from envs.core.progress import notify
 _MOST_FRAMES = 256
 
 
-class Archived(Sb3Player):
+class SavedModel(Sb3Player):
     """Plays a `model.zip` that was saved by plain Stable-Baselines3 or sb3-contrib.
 
     Name the file with `--checkpoint`. Loading that format runs code from the file, so it also needs
@@ -134,9 +134,10 @@ class Archived(Sb3Player):
 
 
 def _statistics_for(data: dict[str, Any], name: str | bool | None, model: Path) -> Any:
-    """An on-policy model that has learned keeps an unscaled observation only under VecNormalize.
+    """Reads the model's `VecNormalize` statistics, if it needs any.
 
-    Other models do not tell, so there the presence of the file decides.
+    A trained on-policy model stores an unscaled observation only if it ran under `VecNormalize`.
+    Other models do not tell, so for them the presence of the file decides.
     """
     if name is False:
         return None

@@ -29,7 +29,7 @@ _RENAMED = {
 
 
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
-    """Its policy, and the algorithm's attributes as JSON, in which objects are still pickled."""
+    """Returns a zip's policy, and the algorithm's attributes as JSON with objects still pickled."""
     try:
         with zipfile.ZipFile(path) as archive:
             data = json.loads(archive.read("data"))

@@ -94,11 +94,11 @@ class Sb3Agent(Sb3Player):
         self.prepare_to_act()
 
     def settings(self, space: gymnasium.Space, *, training: bool) -> dict[str, Any]:
-        """The algorithm's own keywords."""
+        """The keywords that are particular to the algorithm."""
         raise NotImplementedError
 
     def network_settings(self) -> dict[str, Any]:
-        """Further keywords for its policy."""
+        """Further keywords for the algorithm's policy."""
         return {}
 
     def policy_for(self, kind: str) -> Any:
@@ -106,10 +106,10 @@ class Sb3Agent(Sb3Player):
         return kind + self.policy_suffix
 
     def prepare_to_act(self) -> None:
-        self.build(Spaces(self.observation_space, self.action_space), training=False)
+        self.build(SpacesOnlyEnv(self.observation_space, self.action_space), training=False)
 
     def build(self, *envs: gymnasium.Env, training: bool, seed: int | None = None) -> Any:
-        """A new model, whose policy the agent then plays."""
+        """Creates a new SB3 model, whose policy the agent plays from then on."""
         envs = tuple(map(self._with_inputs_prepared, envs))
         space, rate = envs[0].observation_space, self.learning_rate
         keys = [
@@ -158,7 +158,7 @@ class Sb3Agent(Sb3Player):
         return model
 
     def _with_inputs_prepared(self, env: gymnasium.Env) -> gymnasium.Env:
-        """It also sets `prepared`, which does the same to an observation in play."""
+        """Wraps the env to preprocess its observations, and keeps that function as `prepared`."""
         prepared: Any = env
         if self.points:
             prepared = with_point_features(env, self.points)
@@ -174,20 +174,22 @@ class Sb3Agent(Sb3Player):
 
     def fit(self, data: TrainingData, on_progress: OnProgress) -> None:
         with ExitStack() as stack, torch_threads(data.threads):
-            envs = [self.cut_short(stack.enter_context(data.make_env())) for _ in range(self.envs)]
-            self.reinforce(envs, data, on_progress)
+            envs = [
+                self.with_horizon(stack.enter_context(data.make_env())) for _ in range(self.envs)
+            ]
+            self.run_algorithm(envs, data, on_progress)
 
-    def cut_short(self, env: gymnasium.Env) -> gymnasium.Env:
+    def with_horizon(self, env: gymnasium.Env) -> gymnasium.Env:
         return gymnasium.wrappers.TimeLimit(env, self.horizon) if self.horizon else env
 
-    def reinforce(
+    def run_algorithm(
         self,
         envs: Sequence[gymnasium.Env],
         data: TrainingData,
         on_progress: OnProgress,
         begin: Callable[[Any], None] = lambda model: None,
     ) -> None:
-        """`begin` is given the model, new or restored, just before it learns."""
+        """Trains on the envs. `begin` is called with the new or restored model before it learns."""
         steps, weights = required_steps(data), state.weights_of(self.policy, self.normalizer)
         self._model = model = self.build(*envs, training=True, seed=data.seed + data.start)
         memory.check_room(model, steps)
@@ -219,8 +221,8 @@ class Sb3Agent(Sb3Player):
         self._resumed = load_arrays(folder / RESUME) if (folder / RESUME).exists() else {}
 
 
-class Spaces(gymnasium.Env):
-    """Stands for the env of a model that only acts."""
+class SpacesOnlyEnv(gymnasium.Env):
+    """Stands in for the env of a model that only acts, and is never stepped."""
 
     def __init__(self, observation_space: gymnasium.Space, action_space: gymnasium.Space) -> None:
         self.observation_space, self.action_space = observation_space, action_space

@@ -21,7 +21,10 @@ from envs.core.errors import UserError
 def images_for_cnn(
     space: gymnasium.Space, least_size: int, *, legacy: bool, any_range: bool
 ) -> dict[str, Layout]:
-    """SB3 flattens bytes of any other range than 0 to 255, such as masks. `any_range` does not."""
+    """Finds the images that the CNN will read.
+
+    SB3 flattens bytes whose range is not 0 to 255, such as masks. With `any_range`, they count too.
+    """
     parts, found = parts_of(space), find_images(space, least_size, legacy=legacy)
     any_range = any_range and not legacy
     images = {key: own for key, own in found.items() if any_range or has_byte_range(parts[key])}

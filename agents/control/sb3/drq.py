@@ -60,7 +60,7 @@ class _Encoder(BaseFeaturesExtractor):
 
 
 def _shifted(images: torch.Tensor, most: int) -> torch.Tensor:
-    """Each by an offset of its own, with its edges drawn out."""
+    """Shifts each image by its own random offset, and repeats the pixels at its edges."""
     if not most:
         return images
     height, width = images.shape[2:]
@@ -72,7 +72,7 @@ def _shifted(images: torch.Tensor, most: int) -> torch.Tensor:
 
 
 class ShiftingSAC(SAC):
-    """The critic trains the encoder, and the actor only reads it. SB3's own SAC has it the other way."""
+    """SAC whose critic trains the shared encoder. In SB3's own SAC, the actor does."""
 
     actor: Any
     log_ent_coef: Any
@@ -103,8 +103,8 @@ class ShiftingSAC(SAC):
             features = self._encoded(batch.observations)
             with torch.no_grad():
                 later = self._encoded(batch.next_observations)
-                actions, log_chance = self._drawn(later)
-                value = _values(self.critic_target, later, actions).amin(0) - weight * log_chance
+                actions, log_prob = self._sample(later)
+                value = _values(self.critic_target, later, actions).amin(0) - weight * log_prob
                 discount = self.gamma if batch.discounts is None else batch.discounts
                 value = value.view(self.views, -1, 1).mean(0)
                 target = (batch.rewards + (1 - batch.dones) * discount * value).repeat(
@@ -116,18 +116,18 @@ class ShiftingSAC(SAC):
             self._descend("critic", self.critic.optimizer, loss)
 
             features = features[:batch_size].detach()
-            actions, log_chance = self._drawn(features)
-            loss = weight.detach() * log_chance - _values(self.critic, features, actions).amin(0)
+            actions, log_prob = self._sample(features)
+            loss = weight.detach() * log_prob - _values(self.critic, features, actions).amin(0)
             self._descend("actor", self.actor.optimizer, loss.mean())
             if self.ent_coef_optimizer:
-                surplus = -(log_chance.detach().mean() + self.target_entropy)
+                surplus = -(log_prob.detach().mean() + self.target_entropy)
                 self._descend("ent_coef", self.ent_coef_optimizer, self.log_ent_coef * surplus)
             if self._n_updates % self.target_update_interval == 0:
                 self._update_target()
             self._n_updates += 1
 
     def _encoder_loss(self, observations: Any, features: torch.Tensor) -> torch.Tensor | float:
-        """What else the encoder learns from. It is minimised with the critic's loss."""
+        """An extra loss for the encoder, which is added to the critic's loss."""
         return 0.0
 
     def _update_target(self) -> None:
@@ -137,12 +137,12 @@ class ShiftingSAC(SAC):
     def _encoded(self, observations: Any) -> torch.Tensor:
         return torch.cat([self.encoder(observations, self.shift) for _ in range(self.views)])
 
-    def _drawn(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _sample(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         actor = self.actor
         hidden = actor.latent_pi(features)
-        spread = actor.log_std(hidden).clamp(-20, 2)
-        actions, log_chance = actor.action_dist.log_prob_from_params(actor.mu(hidden), spread)
-        return actions, log_chance[:, None]
+        log_std = actor.log_std(hidden).clamp(-20, 2)
+        actions, log_prob = actor.action_dist.log_prob_from_params(actor.mu(hidden), log_std)
+        return actions, log_prob[:, None]
 
     def _descend(self, name: str, optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
         optimizer.zero_grad()

@@ -27,7 +27,7 @@ def allocating_buffers() -> Iterator[None]:
 
 
 def check_room(model: Any, steps: int) -> None:
-    """A buffer takes its memory only as it fills, so that making it proves nothing."""
+    """Refuses a buffer that will outgrow the free memory. It takes memory only as it fills."""
     if buffer := getattr(model, "replay_buffer", None):
         kind, setting, most = "replay", "buffer_size", buffer.buffer_size * model.n_envs
         share = min(steps / most, 1)

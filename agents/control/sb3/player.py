@@ -11,7 +11,7 @@ from envs.core.progress import warn_once
 
 
 class Sb3Player(BatchedAgent):
-    """It plays the policy's likeliest action, or with `sample`, draws one."""
+    """Plays a policy's most likely action, or with `sample`, a sampled one."""
 
     sample = False
     normalizer: Any = None  # a VecNormalize, whose statistics are only read
@@ -48,7 +48,7 @@ class Sb3Player(BatchedAgent):
 
     @torch.no_grad()
     def _restore_sde_noise(self, slot: int) -> None:
-        """gSDE draws a function of the state in place of each action. An episode keeps its own."""
+        """Restores the slot's gSDE noise, which is drawn once for a whole episode."""
         if getattr(actor := getattr(self.policy, "actor", self.policy), "use_sde", False):
             torch.manual_seed(self._seeds[slot])
             actor.reset_noise()

@@ -1,4 +1,4 @@
-"""Tells a learner how some of an observation's points lie to each other, which an MLP is slow to see."""
+"""Appends the offsets between key points to an observation, since an MLP is slow to learn them."""
 
 import functools
 import itertools
@@ -25,7 +25,7 @@ def with_point_features(env: gymnasium.Env, points: Sequence[int]) -> gymnasium.
 
 
 def _features(pairs: np.ndarray, flat: np.ndarray) -> np.ndarray:
-    """For each pair: the way from one to the other, shortened to below 1, and its length."""
+    """Appends each pair's offset, squashed to a length below 1, and its logarithmic distance."""
     ends = np.reshape(flat, (-1, 3))[pairs]
     ways = (ends[:, 1] - ends[:, 0]) / _NEAR
     lengths = np.sqrt((ways * ways).sum(1, keepdims=True))

@@ -33,7 +33,7 @@ def restore_weights(policy: torch.nn.Module, normalizer: Any, arrays: Arrays, fo
 
 
 def training_state(model: Any) -> dict[str, np.ndarray]:
-    """Its optimisers, its entropy weight, and its replay buffer unless that is too large."""
+    """The model's optimisers, its entropy weight, and its replay buffer unless that is too large."""
     arrays = arrays_under("", _variables(model))
     for name, optimizer in _optimizers(model):
         for index, state in optimizer.state_dict()["state"].items():

@@ -16,7 +16,7 @@ from agents.control.images import joined, parts_of
 
 
 class _Change(NamedTuple):
-    """Of one part of an observation."""
+    """How one entry of an observation is reshaped."""
 
     transposed: bool
     stack_axis: int
@@ -32,7 +32,7 @@ class Reshaping(NamedTuple):
     def between(
         cls, source: gymnasium.Space, target: gymnasium.Space, frames: int
     ) -> "Reshaping | None":
-        """None if stacking that many frames does not lead from one to the other."""
+        """Finds the reshaping with that many frames from `source` to `target`, or returns None."""
         sources, targets = parts_of(source), parts_of(target)
         if sources.keys() != targets.keys():
             return None
@@ -41,7 +41,7 @@ class Reshaping(NamedTuple):
         return cls(changes, frames) if len(changes) == len(found) else None
 
     def apply(self, observation: Any, before: Any) -> Any:
-        """`before` is its result for the episode's last step, or None. A stack starts as zeros."""
+        """Reshapes an observation. `before` is the previous step's result, or None at the start."""
         parts = parts_of(observation)
         for key, (transposed, axis) in self.changes.items():
             if transposed:
@@ -65,7 +65,7 @@ class VectorWrappers(NamedTuple):
     def between(
         cls, source: gymnasium.Space, statistics: Any, target: gymnasium.Space, frames: int
     ) -> "VectorWrappers | None":
-        """None if none lead from `source` to `target`."""
+        """Finds the wrappers that lead from `source` to `target`, or returns None."""
         stops = [source, *([statistics.observation_space] if statistics else []), target]
         for counts in ((frames, 1), (1, frames)) if statistics else ((frames,),):
             found = list(map(Reshaping.between, stops, stops[1:], counts))
@@ -74,7 +74,7 @@ class VectorWrappers(NamedTuple):
         return None
 
     def apply(self, observation: Any, before: Sequence[Any] | None) -> list[Any]:
-        """The result of each reshaping, to be passed back at the next step. The last is the model's."""
+        """Returns each reshaping's result, for the next step's `before`. The model reads the last."""
         results: list[Any] = []
         for index, reshaping in enumerate(self.reshapings):
             given = self.statistics.normalize_obs(results[-1]) if index else observation

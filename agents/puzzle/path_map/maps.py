@@ -18,10 +18,10 @@ _STRIDE = 5  # steps between the frames that make up a path
 
 
 def true_maps(task: Task, solutions: np.ndarray) -> np.ndarray:
-    """(map, row, column), in the order of `MAPS`.
+    """A task's training targets, with the shape (map, row, column), in the order of `MAPS`.
 
-    No prediction depends on which solution is meant. So the mean over the solutions gives the
-    gradient that a sample for each would, at the cost of one.
+    No prediction depends on which solution is meant. The mean over the solutions therefore gives
+    the same gradient as one example for each would, at the cost of a single example.
     """
     base = _maps_of(task, NO_BALL)[0]
     return np.vstack([[base], np.mean([_maps_of(task, action) for action in solutions], 0)])

@@ -17,7 +17,7 @@ class Circle(NamedTuple):
     radius: float
 
     def distances(self, points: np.ndarray) -> np.ndarray:
-        """From its edge, and negative inside."""
+        """Each point's distance from the circle's edge, which is negative inside."""
         return np.asarray(abs(points - self.center) - self.radius)
 
     def outline(self) -> np.ndarray:
@@ -26,7 +26,7 @@ class Circle(NamedTuple):
 
 
 def circles_in(region: Region) -> list[Circle]:
-    """The whole boundary is tried as the start of one, and then each bend between two runs."""
+    """Grows circles from arcs: first the whole boundary, and then each bend between two runs."""
     circles, explained = [], region.abutting.copy()
     bends = [
         np.append(runs[index - 1], run) for runs in region.runs for index, run in enumerate(runs)
@@ -55,7 +55,7 @@ def _grown(region: Region, arc: np.ndarray) -> Circle | None:
 
 
 def _through(points: np.ndarray) -> Circle:
-    """Kåsa's least squares, about the points' mean."""
+    """Fits a circle by Kåsa's least squares, about the points' mean."""
     offsets = points - (mean := points.mean())
     squares = abs(offsets) ** 2
     spread, skew, moment = squares.sum(), (offsets**2).sum(), (squares * offsets).sum()

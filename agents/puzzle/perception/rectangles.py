@@ -26,7 +26,7 @@ class Rectangle(NamedTuple):
         return np.asarray((points - self.center) * self.axis.conjugate())
 
     def distances(self, points: np.ndarray) -> np.ndarray:
-        """From the farthest side that a point is past, and negative inside."""
+        """How far each point is past the side that it is furthest past. It is negative inside."""
         own = self.local(points)
         return np.maximum(abs(own.real) - self.half_length, abs(own.imag) - self.half_width)
 
@@ -60,7 +60,7 @@ def rectangles_in(region: Region) -> list[Rectangle]:
 
 
 def _behind(region: Region, edge: np.ndarray) -> Rectangle:
-    """As long as the edge, and as deep as the region typically is behind it."""
+    """A first rectangle, as long as the edge and as deep as the region typically is behind it."""
     chord = edge[-1] - edge[0]
     inner = edge[1:-1] if len(edge) > 3 else edge
     axis = _direction(inner - inner.mean(), chord / abs(chord))
@@ -71,9 +71,9 @@ def _behind(region: Region, edge: np.ndarray) -> Rectangle:
 
 
 def _refitted(region: Region, old: Rectangle, slack: float) -> Rectangle:
-    """Stretched until the boundary crosses it, and fitted to the boundary along its two sides.
+    """Stretches a rectangle until the boundary crosses it, and fits its two long sides again.
 
-    Where it runs into another shape of its colour, it ends with the last that shows of its sides.
+    Where it runs into another shape of its colour, it ends at the last visible point of its sides.
     """
     own, heading = old.local(region.points), (region.tangents * old.axis.conjugate()).real
     core = max(old.half_width - slack - 0.15, min(old.half_width - 0.1, 0.55))
@@ -113,6 +113,6 @@ def _refitted(region: Region, old: Rectangle, slack: float) -> Rectangle:
 
 
 def _direction(offsets: np.ndarray, roughly: complex) -> complex:
-    """Of the line that fits best, given the points' offsets from their mean."""
+    """The direction of the line that fits best, given the points' offsets from their mean."""
     doubled = (offsets**2).sum() * roughly.conjugate() ** 2
     return roughly * np.exp(0.5j * np.angle(doubled)) if doubled.real > 0 else roughly

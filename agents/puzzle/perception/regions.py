@@ -15,9 +15,10 @@ _STRAIGHT = 0.95  # pixels by which the staircase of a straight edge may leave i
 
 
 class Region(NamedTuple):
-    """Its boundary has a point between each pixel and each neighbour of another colour.
+    """A connected region, with a boundary point between each pixel and each unlike neighbour.
 
-    The true edge passes within half a pixel of that point. The inside is to the left of its tangent.
+    The true edge passes within half a pixel of that point. The inside is to the left of its
+    tangent.
     """
 
     pixels: np.ndarray
@@ -57,7 +58,7 @@ def regions_of(mask: np.ndarray, background: np.ndarray) -> Iterator[Region]:
 
 
 def _straight_runs(loop: np.ndarray) -> list[np.ndarray]:
-    """By Douglas and Peucker's splitting, from two points that are far apart and so are corners."""
+    """Splits a loop by the Douglas-Peucker method, starting from two far-apart corners."""
     first = abs(loop - loop[0]).argmax()
     order = (first + np.arange(len(loop) + 1)) % len(loop)
     far = abs(loop[order] - loop[first]).argmax()

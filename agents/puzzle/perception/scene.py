@@ -18,10 +18,8 @@ Shape = Circle | Rectangle
 _ONE_BODY = (Color.GREEN, Color.BLUE, Color.PURPLE)
 _EXPLAINS = 0.65  # pixels from a shape, within which a boundary point is its own
 _PIXEL_WORTH = 0.05  # boundary points; what matters to a ball is the surface
-_SPILL, _SPILL_COST = (
-    1.0,
-    3.0,
-)  # pixels by which a shape passes the boundary, and points per such point
+_SPILL = 1.0  # pixels by which a shape may pass the boundary at no cost
+_SPILL_COST = 3.0  # for each boundary point that it passes by more
 _LEAST_GAIN = 4.0  # boundary points
 _JOINT = 2.5  # pixels
 
@@ -45,7 +43,7 @@ def perceive(image: np.ndarray) -> Scene:
 
 
 def _cover(region: Region) -> list[Shape]:
-    """Each next shape is the one that explains the most of what is left."""
+    """Chooses shapes greedily, each explaining the most of what is left of the region."""
     circles = circles_in(region)
     if len(circles) == 1 and circles[0].distances(region.pixels).max() < _EXPLAINS:
         return [*circles]

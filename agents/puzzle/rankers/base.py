@@ -15,7 +15,7 @@ from agents.networks import NetworkAgent
 from agents.puzzle.base import PuzzleAgent, look_valid
 from agents.puzzle.rankers.labels import Labels
 from agents.puzzle.rankers.scenes import Batch, LabelledScene, draw_batch, label_split
-from agents.puzzle.rankers.search import Candidates, Judge, refine
+from agents.puzzle.rankers.search import Candidates, PerAction, refine
 from envs.core.errors import check_integer, check_number
 from envs.phyre import Status
 from envs.phyre.actions import MAX_STANDARD_ACTIONS
@@ -65,7 +65,7 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
             `scene`, which `encode` returned, and `labels`, with the arrays `actions` and `solved`.
     """
 
-    _fits_shapes = False  # to a picture, which then shows what is invalid
+    _fits_shapes = False  # whether it fits shapes to a picture, and so can skip invalid actions
 
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
@@ -150,7 +150,7 @@ class RankingAgent(NetworkAgent, PuzzleAgent):
     def _on_grid(self) -> bool:
         return isinstance(self.action_space, GridSpace)
 
-    def _validity(self) -> Judge:
+    def _validity(self) -> PerAction:
         if "objects" in self._first_observation or self._fits_shapes:
             return functools.partial(look_valid, self.scene())
         return _always
@@ -262,5 +262,5 @@ def classification_losses(logits: torch.Tensor, solved: np.ndarray) -> dict[str,
 
 
 def _always(actions: np.ndarray) -> np.ndarray:
-    """In a picture nothing is known to be invalid. Under PHYRE's rules it costs no attempt."""
+    """Takes every action for valid, when no shapes are known. An invalid one costs no attempt."""
     return np.ones(len(actions), bool)

@@ -45,7 +45,7 @@ def length(vector: complex) -> float:
 def cast(
     shapes: np.ndarray, first: int, end: int, start: complex, way: complex, radius: float
 ) -> Hit:
-    """Against the shapes from `first` up to `end`. `way` has length 1."""
+    """Slides a circle along the unit vector `way`, against the shapes from `first` up to `end`."""
     best, normal, hit = FAR, 0j, -1
     turn = way.conjugate()  # into a frame in which the circle slides along the real axis
     for shape in range(first, end):

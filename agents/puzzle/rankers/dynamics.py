@@ -38,7 +38,7 @@ def _edges(actions: int, nodes: int) -> np.ndarray:
 
 
 def motions(labelled: Mapping[Task, LabelledScene], labels_name: str, threads: int) -> list[Arrays]:
-    """For each task, some of its labels (`actions`, `solved`), with the `motion` of `true_motion`."""
+    """For each task, a sample of its labels (`actions`, `solved`) with their true `motion`."""
 
     def simulate(task: Task, random: np.random.Generator) -> Arrays:
         example = labelled[task]

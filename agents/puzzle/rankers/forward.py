@@ -118,9 +118,8 @@ class Network(nn.Module):
         green = tensor(starts + balls.shape[2])
         ending = torch.cat([state, states / HORIZON, pose], 1).index_select(0, green)
         signs = np.where(_MIRROR, sides.ravel()[owners, None], 1).astype(np.float32)
-        return self.verdict(ending).view(actions.shape[:2]), torch.stack(path, 1) * tensor(signs)[
-            :, None
-        ]
+        displacements = torch.stack(path, 1) * tensor(signs)[:, None]
+        return self.verdict(ending).view(actions.shape[:2]), displacements
 
 
 class SceneWithPaths(LabelledScene):

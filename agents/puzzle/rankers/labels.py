@@ -39,7 +39,7 @@ def label(task: Task, actions: np.ndarray) -> Labels:
 
 
 def explore(task: Task, hints: np.ndarray, count: int, random: np.random.Generator) -> Labels:
-    """Up to `count` valid actions: the hints, two fifths drawn blindly, the rest near solutions."""
+    """Labels up to `count` valid actions: the hints, two fifths at random, the rest near solutions."""
 
     def playable(actions: np.ndarray, known: np.ndarray) -> np.ndarray:
         return unseen(actions[are_valid(obstacles_of(task), actions)], known)
@@ -75,7 +75,7 @@ def stored(
     compute: Callable[[Task, np.random.Generator], Arrays],
     threads: int,
 ) -> list[Arrays]:
-    """`compute` for each task, from disk where it has run before. `kind` names all its settings."""
+    """Runs `compute` on each task, or reads its cached result. `kind` must name all its settings."""
 
     def fetch(task: Task) -> Arrays:
         digest = task.digest()

@@ -1,4 +1,4 @@
-"""An `objects` observation as the inputs of a network, and the part of one that reads them."""
+"""Turns a scene's shapes into a network's inputs, and encodes them as a scene embedding."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -117,7 +117,7 @@ class SceneEncoder(nn.Module):
         )
 
     def forward(self, layouts: Sequence[Layout]) -> torch.Tensor:
-        """(2 x scene, width): each scene as it is, then mirrored."""
+        """Returns (2 x scene, width), with a row for each scene and then one for its mirror image."""
         device = next(self.parameters()).device
         tokens, pools, weights = (
             torch.as_tensor(array, device=device)

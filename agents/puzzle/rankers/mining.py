@@ -1,4 +1,4 @@
-"""Labels what a network would try on new scenes. Its mistakes there are the hard negatives."""
+"""Hard-negative mining: labels the actions that the network would try on new scenes."""
 
 import functools
 from collections import defaultdict

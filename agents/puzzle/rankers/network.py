@@ -37,7 +37,7 @@ class Network(nn.Module):
     def embed(
         self, layouts: Sequence[Layout], features: np.ndarray, mirrored: np.ndarray
     ) -> torch.Tensor:
-        """(scene x action, width)."""
+        """The last hidden layer, with the shape (scene x action, width)."""
         device = self.ball.weight.device
         hidden = self.ball(torch.as_tensor(features, device=device).flatten(0, 2))
         if self._modulated:
@@ -57,7 +57,7 @@ class Network(nn.Module):
 
 
 class Ensemble(nn.ModuleList):
-    """Each member learns on its own. Every second one judges by the ball's relations alone."""
+    """Networks that learn independently. Every second one goes without the scene embedding."""
 
     def __init__(self, members: int, width: int, depth: int) -> None:
         super().__init__(Network(width, depth, modulated=n % 2 == 0) for n in range(members))

@@ -156,7 +156,7 @@ class Ranker(RankingAgent):
     def rank(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # Some solutions are a few pixels wide and chaotic. They can be recalled, but not predicted.
         bank = self._solution_bank if self.recall else None
-        if not (density := bank and bank.from_lookalikes(self.scene())):
+        if not (density := bank and bank.from_similar_scenes(self.scene())):
             return super().rank(actions)
         if not self._on_grid:
             recalled = density._replace(uniform_draws=0).draw(self.random).astype(np.float32)

@@ -46,7 +46,7 @@ SUBJECT, TARGET = 0, 1
 FEATURES = 152
 
 _OTHERS = 2  # further dynamic bodies that are described, the nearest across
-_PER_BODY, _PER_SURFACE = 20, 7
+_PER_BODY = 20  # features
 _BALL_RAYS = tuple(cmath.rect(1, math.radians(a)) for a in (0, -35, -145, 180, 90))
 _SUBJECT_RAYS = tuple(cmath.rect(1, math.radians(a)) for a in (25, 0, -20, -40, -65, -135, 180))
 _MIDDLE, _UNIT = SCENE_SIZE / 2, 64.0

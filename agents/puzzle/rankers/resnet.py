@@ -29,7 +29,7 @@ class Block(nn.Module):
 
 
 def stem(inputs: int, outputs: int, *, patches: bool) -> list[nn.Module]:
-    """It shrinks a picture fourfold: as ResNet does, or more cheaply by patches that do not overlap."""
+    """Layers that shrink a picture fourfold, as in ResNet, or more cheaply by disjoint patches."""
     if patches:
         return [convolution(inputs, outputs, 4, 4), nn.ReLU()]
     return [convolution(inputs, outputs, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]

@@ -21,7 +21,7 @@ class LabelledScene:
 
 
 class Batch(NamedTuple):
-    lessons: Sequence[LabelledScene]  # as subclasses of `RankingAgent` know it
+    lessons: Sequence[LabelledScene]  # users' subclasses of `RankingAgent` rely on this name
     rows: np.ndarray  # (scene, action), into each one's labels
     actions: np.ndarray  # (scene, action, size)
     solved: np.ndarray
@@ -42,7 +42,7 @@ def label_split(env: Any, encode: Callable, count: int, threads: int) -> list[La
 
 
 def draw_batch(labelled: Sequence[LabelledScene], size: int, random: np.random.Generator) -> Batch:
-    """`size` actions from each scene. In a balanced one, half of them solve."""
+    """Draws `size` actions from each scene. In a `balanced` scene, half of them solve it."""
     draws, rows = random.integers(2**31, size=(len(labelled), size)), []
     for example, own in zip(labelled, draws, strict=True):
         if example.balanced and len(example.solving) and len(example.failing):

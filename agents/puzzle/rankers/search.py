@@ -7,7 +7,7 @@ import numpy as np
 from envs.phyre.actions import from_pixels, to_balls, to_pixels
 from envs.phyre.rules import MAX_RADIUS, MIN_RADIUS, SCENE_SIZE
 
-Judge = Callable[[np.ndarray], np.ndarray]  # from actions to a number for each
+PerAction = Callable[[np.ndarray], np.ndarray]  # from actions to a score or a flag for each
 
 _STEP = np.array([4.0, 14.0, 3.0])  # pixels of x, y and radius
 _STEP_SCALES = (0.25, 0.5, 1, 2, 4)
@@ -31,7 +31,10 @@ def mutate(parents: np.ndarray, count: int, random: np.random.Generator) -> np.n
 
 
 def into_scene(balls: np.ndarray) -> np.ndarray:
-    """The actions for balls in pixels, moved inside. Many best actions lie on a limit."""
+    """Moves balls, given in pixels, inside the scene, and returns them as actions.
+
+    They are clipped and not dropped, since many of the best actions lie on a limit.
+    """
     radii = balls[..., 2:].clip(MIN_RADIUS, MAX_RADIUS)
     margins = radii + 0.51  # leaves room for the radius to be rounded up
     centers = balls[..., :2].clip(margins + 0.5, SCENE_SIZE - margins)
@@ -39,7 +42,7 @@ def into_scene(balls: np.ndarray) -> np.ndarray:
 
 
 def keys_of(actions: np.ndarray) -> np.ndarray:
-    """A whole number for each action, equal for those that snap together."""
+    """An integer for each action, which is equal for actions that round to the same balls."""
     balls = to_balls(actions.astype(np.float64))[0].astype(np.int64)
     return np.sort(balls @ (1 << 16, 1 << 8, 1)) @ (1 << 24 * np.arange(balls.shape[1]))
 
@@ -59,13 +62,13 @@ def noisy_best(
 
 def refine(
     actions: np.ndarray,
-    score: Judge,
-    is_valid: Judge,
+    score: PerAction,
+    is_valid: PerAction,
     rounds: int,
     per_round: int,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The valid actions, with those found by climbing the logits from the best, and all logits."""
+    """Adds variations of the best valid actions for some rounds, and returns all with their logits."""
     actions = actions[is_valid(actions)]
     logits = score(actions)
     for _ in range(rounds if len(actions) else 0):
@@ -89,7 +92,7 @@ class Candidates:
             yield best
 
     def discourage(self, failed: int, amount: float) -> None:
-        """Those near it lose up to `amount`. Sharing one ball of two with it counts for a part."""
+        """Lowers the values near a failure by up to `amount`. One shared ball of two counts partly."""
         offsets = self._scaled[:, None] - self._scaled[:, :, failed, None, None]
         nearness = 1 / (1 + (offsets**2).sum(0).min(0))  # (ball, action)
         self.values -= amount * nearness.mean(0) ** len(nearness)

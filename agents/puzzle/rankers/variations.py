@@ -24,7 +24,7 @@ _NEIGHBOURS = 10
 
 
 def blend(task: Task, siblings: Sequence[Task], random: np.random.Generator) -> Task:
-    """A scene between the task's and a similar one, or else the task's, slightly disturbed."""
+    """Interpolates the task with a similar one, or if too few are similar, disturbs it a little."""
     kind, own = _structure(task), _numbers(task)
     alike = [other for other in siblings if other is not task and _structure(other) == kind]
     if len(alike) < _NEIGHBOURS:
@@ -40,7 +40,7 @@ def blend(task: Task, siblings: Sequence[Task], random: np.random.Generator) -> 
 
 
 def disturb(task: Task, random: np.random.Generator, strength: float = 1.0) -> Task:
-    """Moves, resizes, flips or drops each group of touching bodies. The task itself if none works."""
+    """Moves, resizes, flips or drops each group of touching bodies. It may return the task as is."""
     groups = _groups(task)
     for _ in range(_TRIES):
         bodies: dict[int, Body] = {}

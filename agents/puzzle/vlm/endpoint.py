@@ -29,7 +29,7 @@ _OF_THE_PROMPT = ("content_filter", "content_policy", "invalid_prompt", "context
 
 
 class CallFailed(RuntimeError):
-    """It fails only its own episode."""
+    """A failed call that ends only its own episode, and not the run."""
 
 
 class Endpoint:
@@ -82,7 +82,7 @@ class Endpoint:
         return CallFailed(problem)
 
     def _key(self) -> str:
-        """No message repeats the variable's name, since a user may have given the key in its place."""
+        """Reads the key. No error names its variable, in case the user gave the key as that name."""
         key = os.environ.get(self._key_variable, "").strip()
         if not key and self._key_variable != DEFAULT_KEY_VARIABLE:
             raise UserError(
@@ -94,7 +94,7 @@ class Endpoint:
         return key or _NO_KEY
 
     def _without_key(self, text: str) -> str:
-        """Some servers quote the request in their answer."""
+        """Removes the key from a text, since some servers quote the request in their answer."""
         key = self._key()
         for form in (key, key.replace("/", r"\/")) if len(key) >= _SHORTEST_SECRET else ():
             text = text.replace(form, "[API key]")
@@ -107,7 +107,7 @@ class Endpoint:
 
 @functools.lru_cache(1)
 def _client(url: str, key: str, retries: int, timeout: float) -> Any:
-    """It retries rate limits, server errors and lost connections, and honours Retry-After."""
+    """The OpenAI client, which retries rate limits, server errors and lost connections by itself."""
     import openai
 
     http = openai.DefaultHttpxClient(event_hooks={"response": [_take_status_from_body]})

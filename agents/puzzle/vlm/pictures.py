@@ -18,7 +18,7 @@ def png(image: np.ndarray | Image.Image) -> bytes:
 
 
 def with_grid(scene: np.ndarray) -> bytes:
-    """Twice the scene's own size, so that the numbers hide little."""
+    """Draws the numbered cells on the scene, at twice its size so that the numbers hide little."""
     size, cell = 2 * SCENE_SIZE, 2 * SCENE_SIZE // SIDE
     picture = Image.fromarray(scene).resize((size, size), Image.Resampling.NEAREST)
     pen, font = ImageDraw.Draw(picture), ImageFont.load_default(20)

@@ -31,13 +31,15 @@ class SceneWithTracks(LabelledScene):
 
 @dataclass(eq=False, kw_only=True)
 class Generalist(RankingAgent):
-    """It opens none of the env's tasks. Its `--base` is a `ranker` that picks the actions to label.
+    """Trains on generated scenes, and opens none of the env's tasks.
+
+    Its `--base` is a `ranker`, which picks the actions to label.
 
     Args:
-        scenes: Number of scenes to generate.
-        width: Width of the network that reads an action.
-        depth: Number of its residual layers.
-        pair_width: Width of the network that relates an action to a failed one.
+        scenes: The number of scenes to generate.
+        width: The width of the network that reads an action.
+        depth: The number of residual layers in that network.
+        pair_width: The width of the network that relates an action to a failed one.
     """
 
     needs: ClassVar = ("base",)

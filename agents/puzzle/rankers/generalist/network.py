@@ -43,7 +43,10 @@ class Failures(NamedTuple):
 
 
 class FeedbackNetwork(nn.Module):
-    """Each failure gives each candidate some evidence. It adds up, so they are compared only once."""
+    """Scores actions, and corrects those scores by the evidence from failed attempts.
+
+    Evidence is additive, so each candidate is compared with each failure only once.
+    """
 
     def __init__(self, width: int, depth: int, pair_width: int) -> None:
         super().__init__()
@@ -79,7 +82,7 @@ class FeedbackNetwork(nn.Module):
         return Balls(logits, hidden, *(torch.as_tensor(part).to(hidden) for part in geometry))
 
     def watch(self, balls: Balls, seen: np.ndarray) -> Failures:
-        """`seen` has the tracks of those attempts, in the order in which they were made."""
+        """Encodes failed attempts. `seen` has their tracks, in the order in which they were made."""
         motion = torch.as_tensor(_motion(seen, balls.sides.cpu().numpy())).to(balls.hidden)
         codes = self.failure(torch.cat([balls.hidden, motion], -1)).unflatten(-1, (2, -1))
         green = torch.view_as_real(torch.as_tensor(seen[:, :, 1:, GREEN])).to(codes)
@@ -105,7 +108,7 @@ class FeedbackNetwork(nn.Module):
         return (self.correction(hidden.relu_()) - penalty)[..., 0]
 
     def path_loss(self, balls: Balls, seen: np.ndarray) -> torch.Tensor:
-        """Predicting where the two balls go is a side task, which tells more than a verdict does."""
+        """An auxiliary loss on the ball's and the green body's paths, which tell more than a label."""
         moves = _mirrored(_moves(seen)[..., : GREEN + 1], balls.sides.cpu().numpy()) / _UNIT
         truth = torch.view_as_real(torch.as_tensor(moves)).flatten(2).to(balls.hidden)
         return nn.functional.smooth_l1_loss(self.foresight(balls.hidden), truth, beta=0.1)

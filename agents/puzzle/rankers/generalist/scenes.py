@@ -34,7 +34,7 @@ _LABELS = PICKS + _BLIND + _NEAR_FAILURES + _NEAR_SOLUTIONS
 
 
 def generated_scenes(count: int, logits: Logits, name: str) -> Iterator[Arrays]:
-    """They are kept on disk under `name`, which must identify `logits`."""
+    """Yields labelled scenes, which are cached on disk under `name`. That must identify `logits`."""
     with progress("Labelling generated scenes", count) as advance:
         for first in range(0, count, PER_FILE):
             arrays = cached(
@@ -55,7 +55,7 @@ def _file(seed: int, logits: Logits) -> Arrays:
 
 
 def _labelled(task: Task, logits: Logits, random: np.random.Generator) -> Arrays | None:
-    """None if none of the ranker's picks solves it, or nearly all do."""
+    """Labels a scene. It returns None if none of the ranker's picks solves it, or nearly all do."""
     is_valid = functools.partial(are_valid, obstacles_of(task))
     score = functools.partial(logits, layout_of(scene_of(task)))
     uniform = into_scene(to_pixels(random.random((_CANDIDATES, 3))))

@@ -27,7 +27,7 @@ _entry_point = cached_under(source_hash(Path(__file__)))
 
 
 def track_in(info: Mapping[str, Any]) -> np.ndarray | None:
-    """Of a failed attempt. None unless it has the env's own rasters, at least one a second."""
+    """The track of a failed attempt, or None unless `info` has full-size frames, one a second."""
     frames = np.asarray(info.get("frames", ()))
     if frames.shape[1:] != (SCENE_SIZE, SCENE_SIZE) or len(frames) <= SECONDS[-1]:
         return None
@@ -36,7 +36,7 @@ def track_in(info: Mapping[str, Any]) -> np.ndarray | None:
 
 
 def track_of(rasters: np.ndarray) -> np.ndarray:
-    """From the rasters of `SECONDS`."""
+    """Measures a track from the frames that are taken at `SECONDS`."""
     sums = np.zeros((len(rasters), len(Color), 3), complex)
     ways = np.zeros((len(rasters), 2), complex)
     spans = np.empty((len(Color), SCENE_SIZE, 2), np.int64)
@@ -73,7 +73,7 @@ def _measure(
 
 @compiled
 def _shortest_way(origin: np.ndarray, target: np.ndarray) -> complex:
-    """Between two sets of spans, so that a ball inside a jar is at no distance from it."""
+    """The shortest offset between two colours' spans. A ball inside a jar is at no distance from it."""
     least, way = math.inf, 0j
     for row in range(SCENE_SIZE):
         for other in range(SCENE_SIZE if origin[row, 0] >= 0 else 0):

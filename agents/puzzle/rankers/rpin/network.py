@@ -34,7 +34,7 @@ class Prediction(NamedTuple):
 
 
 class Interaction(nn.Module):
-    """One second. Its layers are convolutions where a state is a small image."""
+    """Advances the bodies' states by one second. For states that are images, it uses convolutions."""
 
     def __init__(self, size: Size) -> None:
         super().__init__()
@@ -119,7 +119,7 @@ class Network(nn.Module):
         return self.mask(states).unflatten(-1, (self._size.mask, -1))
 
     def success_logits(self, prediction: Prediction) -> torch.Tensor:
-        """For each action, from the states."""
+        """A logit for each action, from the predicted states."""
         graph, bodies = prediction.graph, self.body(prediction.states[_JUDGED])
         owners, counts = (
             torch.as_tensor(a, device=bodies.device) for a in (graph.owners, graph.counts)
@@ -130,7 +130,7 @@ class Network(nn.Module):
         return self.verdict(sums.transpose(0, 1).flatten(1) / counts[:, None])[:, 0]
 
     def video_logits(self, prediction: Prediction, chosen: np.ndarray) -> torch.Tensor:
-        """For the actions with these rising indices, from their predicted frames alone."""
+        """A logit for each chosen action, from its predicted frames alone. `chosen` must be sorted."""
         size, owners = self._size.video, prediction.graph.owners
         with torch.no_grad():
             nodes = np.flatnonzero(np.isin(owners, chosen))

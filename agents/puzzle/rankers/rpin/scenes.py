@@ -43,7 +43,10 @@ def ball_boxes(actions: np.ndarray) -> np.ndarray:
 
 
 class SceneWithMotion(LabelledScene):
-    """Labels, and for each `boxes` (action, body, second, 4). A run that ends stays as it ended."""
+    """A labelled scene with the true `boxes`, of shape (action, body, second, 4).
+
+    After a simulation has ended, its bodies stay where they were.
+    """
 
     def __init__(self, view: View, scene: Scene, labels: Labels, motion: np.ndarray) -> None:
         super().__init__(view, labels)
@@ -52,10 +55,8 @@ class SceneWithMotion(LabelledScene):
             motion[:, second][ended] = motion[:, second - 1][ended]
         centers, _, colors = body_boxes(scene)
         dynamic, balls = _dynamic(colors), ball_boxes(labels.actions)
-        self._balls, self._shapes = (
-            balls.shape[1],
-            [scene.outlines[scene.owners == i] for i in dynamic],
-        )
+        self._balls = balls.shape[1]
+        self._shapes = [scene.outlines[scene.owners == i] for i in dynamic]
         self._centers = centers[dynamic] @ (1, 1j)
         motion = motion[:, :, [*range(-self._balls, 0), *dynamic]].swapaxes(1, 2)
         self._turns = motion[:, self._balls :, :, 2].astype(np.float32)
