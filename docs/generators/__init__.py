@@ -1,0 +1,1 @@
+"""Scripts that write the pages of the manual that can be derived from the code."""
