@@ -10,7 +10,7 @@ OLDEST_TESTS := tests/test_formats.py tests/envs/manipulation tests/envs/render 
 	tests/agents/test_shipped_policies.py::test_it_succeeds_in_metaworld \
 	$(patsubst %,tests/runners/test_%.py,cluster collection demos evaluation figures flags minari report)
 
-.PHONY: demo test test-all test-oldest lint official
+.PHONY: demo test test-all test-oldest lint docs reference official
 
 demo: .venv/installed
 	$(BIN)/physzoo eval --env phyre/BallWithin-v0 --agent kde --fold 0 --videos 5
@@ -31,6 +31,16 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a web site. A broken link fails the build.
+docs: .venv/installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+	@echo "Open site/index.html"
+
+# The pages that are written from the code.
+reference: .venv/installed-dev
+	$(BIN)/python -m docs.generators.reference
+	$(BIN)/python -m docs.generators.gallery
 
 official: .venv/installed
 	$(BIN)/physzoo official
