@@ -13,19 +13,10 @@ from envs.core.continuous import finite_action
 from envs.core.errors import UserError
 from envs.manipulation.env import ManipulationEnv, Verdict
 from envs.manipulation.posing import solve
-from envs.manipulation.shapes import (
-    BACKGROUND,
-    GOAL,
-    OBJECT,
-    ROBOT,
-    Color,
-    Part,
-    bodies_of_parts,
-    every_part,
-)
-from envs.render.scene import Camera
+from envs.manipulation.shapes import Color, Part, bodies_of_parts, every_part
+from envs.render.scene import BACKGROUND, GOAL, OBJECT, ROBOT, Camera
 
-# On import it warns of its dense rewards, which are not used here.
+# On import, the package warns of its dense rewards, which are not used here.
 with contextlib.redirect_stderr(io.StringIO()):
     from gymnasium_robotics.envs import adroit_hand
 
@@ -34,7 +25,8 @@ _METAL, _BLUE, _GHOST = (0.72, 0.78, 0.86, 1.0), (0.15, 0.4, 0.9, 1.0), (0.1, 0.
 _COLLISION_GROUP = 4  # revision 0 draws the hand as it collides, and not by its meshes
 _UNDER_PALM = Camera((0.0, -0.075, -0.035), (0.0, -0.04, 0.1), 90, (0, 1, 0))
 _MAX_TOUCH = 5.0  # newtons
-_SAME_STATE, _FITTED = 1e-4, 0.05  # metres or radians. A state's parts are a substep apart.
+# In metres or radians. A fit cannot be exact, since a state's entries are a substep apart in time.
+_SAME_STATE, _FITTED = 1e-4, 0.05
 
 
 class AdroitEnv(ManipulationEnv):
@@ -88,14 +80,12 @@ class AdroitEnv(ManipulationEnv):
                 parts.append((geom, _SKIN, ROBOT))
             elif body in self.colors:
                 parts.append((geom, *self.colors[body]))
-            elif (
-                body == "table" and geom.type[0] == mujoco.mjtGeom.mjGEOM_BOX.value
-            ):  # not its legs
-                parts.append((geom, _TABLE, BACKGROUND))
+            elif body == "table" and geom.type[0] == mujoco.mjtGeom.mjGEOM_BOX.value:
+                parts.append((geom, _TABLE, BACKGROUND))  # its top, and not its legs
         return parts
 
     def arrange(self, random: np.random.Generator, options: Mapping[str, Any]) -> None:
-        for key, place in self._places.items():  # it draws only some coordinates anew
+        for key, place in self._places.items():  # the original's reset leaves some as they are
             place[:] = self._usual_places[key]
         self._original.np_random = random
         self._original.reset_model()

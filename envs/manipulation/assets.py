@@ -14,7 +14,7 @@ _COLOR = mujoco.mjtTextureRole.mjTEXROLE_RGB.value
 
 
 class ModelAssets:
-    """`meshes` and `textures` only grow, so a number that a shape was given stays right."""
+    """`meshes` and `textures` are only ever added to, so the indices that shapes hold stay valid."""
 
     def __init__(self, model: Any) -> None:
         self._model, self.meshes, self.textures = model, scene.NO_MESHES, scene.NO_TEXTURES
@@ -62,7 +62,7 @@ def _mesh(model: Any, index: int) -> Mesh:
 
 
 def _height_field(model: Any, index: int) -> Mesh:
-    """With a rim of further vertices, which hangs down as its sides."""
+    """The field as a mesh. An extra rim of vertices hangs down to form its sides."""
     field = model.hfield(index)
     half_x, half_y, top, base = field.size
     rows, columns = field.data.shape

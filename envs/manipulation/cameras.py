@@ -11,11 +11,11 @@ from envs.core.errors import UserError, check_choice
 from envs.render.cameras import Locator
 from envs.render.scene import Camera
 
-_CLOSEST = 0.1  # m. A model's camera has no target, so its distance is a guess, and at least this.
+_CLOSEST = 0.1  # m. The least distance to the target that is guessed for a model's camera.
 
 
 def model_cameras(model: Any, data: Any) -> dict[str, Locator]:
-    """They follow changes to the model. One without a name goes by its number."""
+    """The model's cameras by name, or by number if unnamed. They follow changes to the model."""
     return {model.camera(i).name or str(i): _locator(model, data, i) for i in range(model.ncam)}
 
 
@@ -33,7 +33,7 @@ def free_camera(model: Any, settings: Mapping[str, Any]) -> Camera:
 
 
 def on_body(model: Any, data: Any, name: str, camera: Camera) -> Locator:
-    """The camera's pose is in the body's frame."""
+    """Fixes a camera to the body called `name`. The camera's pose is given in that body's frame."""
     check_choice("body", name, filter(None, (model.body(i).name for i in range(model.nbody))))
     origin, rotation = data.body(name).xpos, data.body(name).xmat.reshape(3, 3)
     own = np.array([camera.position, camera.target, camera.up])

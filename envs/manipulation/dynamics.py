@@ -11,7 +11,7 @@ _SCALED = ("body_mass", "body_inertia", "geom_friction", "dof_damping")
 
 
 class Dynamics:
-    """The factors apply to the values that the model has now."""
+    """The random factors scale the values that the model had when this object was made."""
 
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -36,5 +36,5 @@ class Dynamics:
 
 
 def derive_constants(model: Any) -> None:
-    """MuJoCo simulates with figures that it derived from the masses when it compiled the model."""
+    """Recomputes what MuJoCo derived from the masses and inertias when it compiled the model."""
     mujoco.mj_setConst(model, mujoco.MjData(model))

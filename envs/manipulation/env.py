@@ -21,7 +21,7 @@ from envs.render.rig import PICTURE_MODES, bare_image, check_layers, space_of
 from envs.render.scene import Camera
 
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
-# What a seed may vary, and what observations read. MuJoCo's own state has neither.
+# A saved state adds to MuJoCo's own the fields that a reset varies, and those that observations read.
 _MODEL_FIELDS = ("body_pos", "body_quat", "body_inertia", "geom_size", "site_pos")
 _DATA_FIELDS = ("xpos", "xquat", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat", "sensordata")
 
@@ -71,13 +71,13 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         data: MuJoCo's `MjData`, which holds the running simulation.
     """
 
-    camera: ClassVar[Camera]  # `default`
+    camera: ClassVar[Camera]  # the one named `default`
     other_cameras: ClassVar[Mapping[str, Camera]] = {}
     wrist_camera: ClassVar[tuple[str, Camera] | None] = None  # a body, and a pose in its frame
     revision: ClassVar[int] = 0  # 0 has the inertia and looks of `manip/` and `adroit/` -v0
     substeps: ClassVar[int]
     reset_options: ClassVar[tuple[str, ...]] = ()
-    tallied: ClassVar[tuple[str, ...]]  # what the rules count during an episode
+    tallied: ClassVar[tuple[str, ...]]  # the keys of `tally`, the rules' counters for an episode
     tally: dict[str, int]
     blind = False  # a planner sets it on its copies, which then skip observations
 
@@ -293,8 +293,10 @@ class ManipulationEnv(gymnasium.Env[Any, np.ndarray]):
         return {"robot": self.robot_signals().astype(np.float32), **self._vision.observe()}
 
     def _fields(self) -> list[np.ndarray]:
+        """The arrays that a saved state holds beside MuJoCo's own state."""
         of_model = [getattr(self.model, name) for name in _MODEL_FIELDS]
         return of_model + [getattr(self.data, name) for name in _DATA_FIELDS]
 
     def _tag(self) -> int:
+        """The first number of a saved state, by which another task's state is refused."""
         return zlib.crc32(type(self).__name__.encode())

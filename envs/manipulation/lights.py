@@ -20,7 +20,7 @@ _FIELDS = (
 
 
 class ModelLights:
-    """Of those that cast shadows, only the brightest does so here."""
+    """Follows a model's lights. If several are set to cast shadows, only the brightest does so."""
 
     def __init__(self, model: Any, data: Any) -> None:
         self._model, self._data, self._headlight = model, data, model.vis.headlight

@@ -11,9 +11,7 @@ from envs.core.progress import warn_once
 from envs.manipulation.assets import ModelAssets
 from envs.manipulation.lights import ModelLights
 from envs.render import scene
-from envs.render.scene import BACKGROUND, GOAL, OBJECT, ROBOT, Scene
-
-__all__ = ["BACKGROUND", "GOAL", "OBJECT", "ROBOT"]
+from envs.render.scene import OBJECT, Scene
 
 _TYPE = mujoco.mjtGeom
 # A kind, and the matrix that turns MuJoCo's `size` into an extent. Every other type is a mesh.
@@ -26,8 +24,8 @@ _KINDS: dict[int, tuple[int, Any]] = {
     _TYPE.mjGEOM_CYLINDER.value: (scene.CYLINDER, [[1, 0, 0], [1, 0, 0], [0, 1, 0]]),
 }
 _ENDLESS = 1e4  # m to each side of a plane whose size is 0
-_LAST_GROUP = 2  # that MuJoCo shows by default
-_UNSET = (0.5, 0.5, 0.5, 1)  # any other colour overrides the material's
+_LAST_GROUP = 2  # the last of the groups that MuJoCo shows by default
+_UNSET = (0.5, 0.5, 0.5, 1)  # MuJoCo's default colour, which yields to the material's
 _PLAIN_SPECULAR, _PLAIN_SHININESS, _FULL_SHININESS = 0.5, 0.5, 128
 _WATCHED = (
     *(
@@ -53,18 +51,18 @@ class _Layout(NamedTuple):
 
 
 def every_part(model: Any, labels: Sequence[int]) -> list[Part]:
-    """`labels` has one for each geom, and then one for each site."""
+    """Every geom and then every site, in its own colour. `labels` has a mask label for each."""
     elements = [*map(model.geom, range(model.ngeom)), *map(model.site, range(model.nsite))]
     return [(element, None, label) for element, label in zip(elements, labels, strict=True)]
 
 
 def bodies_of_parts(model: Any) -> np.ndarray:
-    """In the order of `every_part`."""
+    """The id of each part's body, in the order of `every_part`."""
     return np.concatenate([model.geom_bodyid, model.site_bodyid])
 
 
 def labels_by_root(model: Any, labels: Mapping[str, int]) -> list[int]:
-    """For `every_part`, by the name of the body at the root of each part's tree. Others are objects."""
+    """Labels each part by the name of the root body of its tree. Roots not in `labels` are objects."""
     roots = model.body_rootid[bodies_of_parts(model)]
     return [labels.get(model.body(root).name, OBJECT) for root in roots]
 

@@ -11,16 +11,9 @@ from envs.core.errors import check_choice
 from envs.core.progress import warn_once
 from envs.manipulation.dynamics import derive_constants
 from envs.manipulation.env import ManipulationEnv, Verdict
-from envs.manipulation.shapes import (
-    BACKGROUND,
-    GOAL,
-    ROBOT,
-    Part,
-    every_part,
-    labels_by_root,
-)
+from envs.manipulation.shapes import Part, every_part, labels_by_root
 from envs.manipulation.tabletop_model import compiled_model, free_bodies, rest_height_of_mesh
-from envs.render.scene import Camera
+from envs.render.scene import BACKGROUND, GOAL, ROBOT, Camera
 
 STRIDE = 0.02  # how far a full action moves the gripper in a step
 _OPEN = 0.05  # each finger's travel

@@ -12,7 +12,7 @@ from envs.core.errors import UserError
 
 
 def compiled_model(task: Any) -> Any:
-    """`task` is a `TabletopEnv`."""
+    """The model of a `TabletopEnv`. Asset paths start from the file of the class that sets `assets`."""
     kind = type(task)
     template = Path(__file__).with_name("tabletop.xml").read_text(encoding="utf-8")
     author = next(parent for parent in kind.__mro__ if "assets" in vars(parent))

@@ -21,9 +21,10 @@ from envs.render.scene import Scene
 
 
 class Vision:
-    """It reads the model's meshes and textures only once it is asked for a picture.
+    """Renders a simulation through its cameras, on the CPU or with GL.
 
-    `named` has the cameras on offer, and `rig_options` are the last arguments of `CameraRig`.
+    It reads the model's meshes and textures only when the first image is needed. `named` has the
+    cameras that a user can choose, and `rig_options` go on to `CameraRig`.
     """
 
     def __init__(

@@ -40,7 +40,7 @@ def packed_meshes(meshes: Sequence[Mesh]) -> scene.Meshes:
 
 
 def packed_textures(textures: Sequence[Texture], sky: int) -> scene.Textures:
-    """They are numbered from 1."""
+    """Packs textures with their mipmaps. They are numbered from 1, since 0 means no texture."""
     levels = np.zeros((len(textures) + 1, _MIPMAPS), scene.TEXTURE_LEVEL)
     texels, first = [scene.NO_TEXTURES.texels], 0
     for row, (faces, cube) in zip(levels[1:], textures, strict=True):

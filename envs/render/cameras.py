@@ -21,7 +21,7 @@ Locator = Callable[[], Camera]  # where a camera is now, in the renderer's frame
 
 
 class Mounts(NamedTuple):
-    """What an env offers its user's cameras."""
+    """The cameras that an env offers by name, and what it needs to place a user's own."""
 
     named: Mapping[str, Locator]  # the first is the default
     on_body: Callable[[str, Camera], Locator] | None = None  # for a camera in that body's frame

@@ -32,7 +32,7 @@ _COVER, _WEIGHT, _DEPTH = range(3)  # the layers of the buffer
 def draw_liquid(
     liquid: Liquid, view: View, lighting: Lighting, pixels: np.ndarray, image: np.ndarray
 ) -> None:
-    """Over a finished image."""
+    """Blends the liquid over an image that already shows everything else."""
     centers, color = np.ascontiguousarray(liquid.centers, np.float64), np.array(liquid.color, float)
     _draw(
         centers,

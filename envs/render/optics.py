@@ -64,7 +64,7 @@ def _normalized(a: Vector) -> Vector:
 
 @inlined
 def ray(view: View, row: int, column: int) -> Vector:
-    """Of unit depth, through the pixel's centre."""
+    """The direction through a pixel's centre, scaled to a depth of 1."""
     leftmost = along(view.forward, view.down, view.first[0] + row * view.pitch[0])
     return along(leftmost, view.right, view.first[1] + column * view.pitch[1])
 
@@ -78,7 +78,7 @@ def longest_ray(view: View) -> float:
 
 @inlined
 def homogeneous(view: View, point: Vector) -> Vector:
-    """Its row and its column, each times its depth, and its depth."""
+    """A point's row and column, each multiplied by its depth, and then its depth."""
     seen = minus(point, view.origin)
     depth = dot(seen, view.forward)
     row = (dot(seen, view.down) - view.first[0] * depth) * (1 / view.pitch[0])
@@ -87,7 +87,7 @@ def homogeneous(view: View, point: Vector) -> Vector:
 
 @inlined
 def projected(view: View, point: Vector) -> Vector:
-    """Its row, its column and its depth. Pixels' centres are at whole numbers."""
+    """A point's row, column and depth. Pixels' centres are at whole numbers."""
     row, column, depth = homogeneous(view, point)
     return row * (1 / depth), column * (1 / depth), depth
 
@@ -148,7 +148,7 @@ def seen_from(shape: Any, view: View) -> View:
 
 @inlined
 def half_width(extent: Vector, axis: Vector) -> float:
-    """Of a box, along an axis in its own frame."""
+    """Half the width of a box, along an axis that is given in the box's own frame."""
     return dot(extent, (abs(axis[0]), abs(axis[1]), abs(axis[2])))
 
 
@@ -173,9 +173,8 @@ def rectangle(shape: Any, view: View, sweep: Vector) -> Rectangle:
             left, right = min(left, column), max(right, column)
         else:
             behind += 1
-    if (
-        0 < behind < corners
-    ):  # it reaches the image's edge on those sides where it passes the camera
+    if 0 < behind < corners:
+        # It reaches the image's edge on those sides where it passes the camera.
         front = top, bottom, left, right
         for corner in range(corners):
             row, column, depth = _corner(center, edges, corner)

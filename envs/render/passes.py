@@ -37,7 +37,7 @@ _CELL = 1.5  # of the moving meshes' shadow map, in pixels at their distance
 
 
 class Buffers(NamedTuple):
-    """The scenery is the picture of the fixed shapes alone."""
+    """A renderer's workspace. The scenery is the picture of the fixed shapes alone."""
 
     pixels: np.ndarray
     scratch: np.ndarray  # square; the moving meshes' shadow map, then each translucent shape
@@ -106,7 +106,7 @@ def draw(
 def _cast(
     shape: Any, index: int, tolerance: float, view: View, meshes: Meshes, pixels: np.ndarray
 ) -> Rectangle:
-    """Returns where it may appear."""
+    """Draws a shape into the depth buffer, and returns the rectangle in which it may appear."""
     area, own = rectangle(shape, view, _STILL), seen_from(shape, view)
     if is_empty(area):
         return EMPTY
@@ -136,7 +136,7 @@ def _shade(
     buffers: Buffers,
     image: np.ndarray,
 ) -> None:
-    """The image already shows the first `drawn` shapes, lit."""
+    """Colours the pixels in `area`. The image already shows the first `drawn` shapes, unshadowed."""
     shadowed, batch = buffers.shadowed, buffers.batch[0]
     for row in range(*area[0]):
         line = buffers.pixels[row]
@@ -160,7 +160,10 @@ def _shade(
 
 @compiled
 def _next_to_blend(shapes: np.ndarray, view: View, last: tuple[float, int]) -> tuple[float, int]:
-    """A sort key and an index. Those that are measured go from far to near, and others as listed."""
+    """The sort key and index of the translucent shape that follows `last`.
+
+    Shapes that are `measured` are blended from far to near, and the others in their listed order.
+    """
     best = math.inf, len(shapes)
     for index, shape in enumerate(shapes):
         if shape.opacity < 1:

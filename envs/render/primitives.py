@@ -12,7 +12,7 @@ Span = tuple[float, float]  # of the ray that lies inside; empty if the first is
 
 @inlined
 def entry(kind: int, extent: Vector, origin: Vector, direction: Vector) -> float:
-    """In lengths of `direction`. A ray that starts inside misses."""
+    """How far a ray goes to enter the shape, in lengths of `direction`. From inside, it misses."""
     if kind == BOX:
         span = _both(
             _slab(origin[0], direction[0], extent[0]), _slab(origin[1], direction[1], extent[1])

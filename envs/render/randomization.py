@@ -36,12 +36,12 @@ class Randomization:
         self._waves = self._stream("colors").normal(0, 20, (6, 3)) if self.aspects else None
 
     def draw_beside(self, random: np.random.Generator) -> None:
-        """Takes no number from `random`, so that a seed places things as it does without."""
+        """Draws from a copy of `random`, so that a seed places objects as it does unrandomised."""
         if self.aspects:
             self.draw(int(copy.deepcopy(random).integers(2**52)))
 
     def factors(self, *counts: int) -> list[np.ndarray]:
-        """By which to scale physical parameters."""
+        """An array of each length in `counts`, with factors by which to scale physical parameters."""
         random = self._stream("dynamics")
         return [_DYNAMICS ** random.uniform(-1, 1, count) for count in counts]
 
@@ -62,7 +62,7 @@ class Randomization:
         return scene
 
     def view(self, view: View, distance: float, name: str) -> View:
-        """`distance` is to what the camera looks at. A camera's `name` decides its own draw."""
+        """Jitters a view. `distance` is to the camera's target, and each `name` has its own draw."""
         if "camera" not in self.aspects:
             return view
         shift, rotation, zoom = _jitter(self.seed, name)
@@ -75,7 +75,7 @@ class Randomization:
         return np.random.default_rng([self.seed, ASPECTS.index(aspect)])
 
     def _tinted(self, colors: np.ndarray, label: Any = 0, texture: Any = 0) -> np.ndarray:
-        """By a random function of how a shape looks, so that the parts of one thing still match."""
+        """The tint is a random function of a shape's look, so the parts of one thing still match."""
         waves: Any = self._waves
         phases = (colors[:, :, None] * waves[:3]).sum(1) + waves[3]
         phases += np.outer(label, waves[4]) + np.outer(texture, waves[5])

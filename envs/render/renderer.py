@@ -17,7 +17,7 @@ _MAP_CELLS = 2  # along a side of the fixed meshes' shadow map, for each pixel a
 
 
 class Renderer:
-    """For images of one size. It keeps the scenery, the picture of the fixed shapes, between them."""
+    """Draws images of one size. It reuses the scenery, which is the picture of the fixed shapes."""
 
     def __init__(self, height: int, width: int) -> None:
         side = max(height, width)
@@ -51,7 +51,7 @@ class Renderer:
         return image
 
     def depth(self) -> np.ndarray:
-        """Of the last image, along the camera's axis."""
+        """The depths of the last image, along the camera's axis."""
         return np.minimum(self._buffers.pixels["depth"], FAR, dtype=np.float32)
 
     def mask(self, soft: int = 0) -> np.ndarray:

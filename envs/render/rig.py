@@ -66,7 +66,7 @@ class CameraRig:
         return seen
 
     def blank(self) -> dict[str, np.ndarray]:
-        """Zeros in the form that `observe` gives, for a simulation that has no pose yet."""
+        """Zeros in the form that `observe` gives, for making the space before the first reset."""
         layers = {"pixels": np.zeros((*self.size, 3), np.uint8)}
         if self._depth:
             layers["depth"] = np.zeros(self.size, np.float32)
@@ -90,7 +90,7 @@ class CameraRig:
 
 
 def bare_image(images: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Several are joined by channel, in order."""
+    """The one image, or several images joined by channel in their order."""
     return (
         np.concatenate(list(images.values()), 2) if len(images) > 1 else next(iter(images.values()))
     )

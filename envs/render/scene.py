@@ -56,7 +56,7 @@ TEXTURE_LEVEL = np.dtype(
 
 
 class Meshes(NamedTuple):
-    """All of a scene's, each at several levels of detail."""
+    """All of a scene's meshes, each at several levels of detail."""
 
     levels: np.ndarray  # (meshes, levels), from fine to coarse
     vertices: np.ndarray
@@ -67,7 +67,7 @@ class Meshes(NamedTuple):
 
 
 class Textures(NamedTuple):
-    """All of a scene's, each with its mipmaps."""
+    """All of a scene's textures, each with its mipmaps."""
 
     levels: np.ndarray  # (textures, levels), from fine to coarse
     texels: np.ndarray  # (count, 3)

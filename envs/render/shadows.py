@@ -42,7 +42,7 @@ _BIAS = 1.0  # cells of the map, so that a thin wall does not shade itself
 def draw_map(
     shapes: np.ndarray, cell: float, lighting: Lighting, meshes: Meshes, depths: np.ndarray
 ) -> None:
-    """Of the meshes' far sides, which no lit surface is near."""
+    """Draws the shadow map from the meshes' far sides, so that no lit surface shadows itself."""
     view = _map_view(shapes, cell, lighting, len(depths))
     clear(depths, whole(view))
     for shape in shapes:
@@ -62,9 +62,9 @@ def cast_shadows(
     lighting: Lighting,
     pixels: np.ndarray,
 ) -> Rectangle:
-    """Within `area`, and returns where they may have fallen. `shapes` are numbered from `first`.
+    """Marks the shadowed pixels within `area`, and returns a rectangle around them.
 
-    Only the shapes from the number `receivers` on are shaded.
+    `shapes` are numbered from `first`. Only shapes from the number `receivers` on receive shadows.
     """
     by_primitives = by_meshes = EMPTY
     back = vector(lighting.lamps[0].back)
@@ -89,7 +89,7 @@ def cast_shadows(
 
 @inlined
 def _casts(shape: Any, lighting: Lighting) -> bool:
-    """Not from behind the lamp, as a ceiling is."""
+    """Whether a shape casts a shadow. One behind the lamp, such as a ceiling, does not."""
     lamp = lighting.lamps[0]
     behind = dot(minus(vector(shape.position), vector(lamp.position)), vector(lamp.back)) > 0
     return shape.casts_shadow != 0 and (lamp.directional != 0 or not behind)
@@ -178,7 +178,7 @@ def _on_map(way: Vector, lamp: View, cell: float) -> Vector:
 
 @compiled
 def _map_view(shapes: np.ndarray, cell: float, lighting: Lighting, most: int) -> View:
-    """It takes in every mesh, with cells that are larger than `cell` only if there is no room."""
+    """The lamp's view of all meshes. Its cells are larger than `cell` only if the map is too small."""
     forward = scaled(vector(lighting.lamps[0].back), -1.0)
     right = unit(cross(forward, (0.0, 1.0, 0.0) if abs(forward[1]) < 0.9 else (1.0, 0.0, 0.0)))
     down = cross(forward, right)

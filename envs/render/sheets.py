@@ -19,7 +19,7 @@ _GLOW, _SCATTER = 0.35, 0.18  # light that comes through it, and up from the flo
 def cast_sheet(
     sheet: Sheet, view: View, lighting: Lighting, pixels: np.ndarray, scratch: np.ndarray
 ) -> np.ndarray:
-    """Into pixels that hold only scenery. Returns what `shade_sheet` needs of each vertex."""
+    """Draws the cloth's depth and shadow over the scenery. Returns vertex data for `shade_sheet`."""
     work = np.zeros((4, *sheet.vertices.shape))
     vertices, places, _, on_floor = work
     vertices[:] = sheet.vertices

@@ -41,7 +41,7 @@ def simplified(
 
 
 def face_normals(corners: np.ndarray) -> np.ndarray:
-    """As long as twice each triangle's area."""
+    """Each triangle's normal, with a length of twice the triangle's area."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
@@ -50,7 +50,7 @@ def normalized(vectors: np.ndarray) -> np.ndarray:
 
 
 def _planes(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With the vertex that answers for each. An open edge has an upright one, which keeps it there."""
+    """The faces' planes, and the vertex that owns each. An upright plane holds each open edge."""
     normals = normalized(face_normals(vertices[triangles])).repeat(3, 0)
     starts, ends = triangles.ravel(), np.roll(triangles, -1, 1).ravel()
     open_ = ~np.isin(starts * len(vertices) + ends, ends * len(vertices) + starts)
@@ -63,7 +63,7 @@ def _planes(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np
 def _cheapest_neighbours(
     points: np.ndarray, triangles: np.ndarray, quadrics: np.ndarray, luck: np.ndarray
 ) -> np.ndarray:
-    """With some luck in the costs, so that a collapse which was refused is not proposed for ever."""
+    """Each vertex's best collapse. The costs are noisy, so a refused one is not proposed for ever."""
     starts = triangles.ravel()
     after, before = np.roll(triangles, -1, 1).ravel(), np.roll(triangles, 1, 1).ravel()
     ends = np.where(luck * 1024 % 1 < 0.75, after, before)  # an open edge runs only one way

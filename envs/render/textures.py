@@ -44,7 +44,7 @@ def _level(textures: Textures, index: int, footprint: float) -> Any:
 
 @inlined
 def _blended(textures: Textures, level: Any, face: int, u: float, v: float) -> Vector:
-    """Of the four nearest texels."""
+    """The bilinear blend of the four nearest texels."""
     top, bottom, down = _neighbours(v, level.height, level.cube)
     left, right, across = _neighbours(u, level.width, level.cube)
     first, texels = level.first + face * level.height * level.width, textures.texels

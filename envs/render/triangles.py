@@ -44,7 +44,7 @@ def fill(
 
 @inlined
 def may_cover(a: Vector, b: Vector, c: Vector, faces: int, size: tuple[int, int]) -> bool:
-    """Without a branch. Most small triangles cover no pixel, and which do is hard to predict."""
+    """Whether a triangle may cover a pixel. It has no branch, since one would be hard to predict."""
     area, (rows, columns) = cross(minus(b, a), minus(c, a))[2], _bounds(a, b, c, size)
     return (area * faces >= 0) & (area != 0) & (rows[0] < rows[1]) & (columns[0] < columns[1])
 

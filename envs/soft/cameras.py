@@ -20,7 +20,7 @@ _FURTHEST = 2.5  # m
 
 
 class Viewpoint(NamedTuple):
-    """With both angles at 0, it looks along -z."""
+    """A camera pose in SoftGym's form. With both angles at 0, the camera looks along -z."""
 
     position: tuple[float, ...]
     yaw: float
@@ -28,7 +28,7 @@ class Viewpoint(NamedTuple):
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "Viewpoint":
-        """From an entry of SoftGym's `camera_params`."""
+        """Reads an entry of SoftGym's `camera_params`."""
         return cls(tuple(map(float, params["pos"])), *map(float, params["angle"][:2]))
 
     def params(self, width: int, height: int) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class Viewpoint(NamedTuple):
         return Camera(tuple(position), tuple(position + forward), field_of_view, tuple(-down))
 
     def others(self) -> dict[str, "Viewpoint"]:
-        """From above, the front and the right, of the point on the floor at which this one looks."""
+        """The cameras `top`, `front` and `side`, which look at the same point of the floor."""
         middle = self.point_at(0, 0, 0)
         distance, views = min(math.dist(middle, self.position), _FURTHEST), {}
         for name, (yaw, pitch) in _OTHERS.items():

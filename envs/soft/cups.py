@@ -39,14 +39,14 @@ class Cup:
         return _placed(self._corners, poses)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
-        """As in SoftGym, this is the upright box around it, even when it is tilted."""
+        """Which points lie in the upright box around the cup, even if it is tilted, as in SoftGym."""
         corners, (x, y, z) = self.outline(self.pose), points.T
         across = (x > corners.real.min()) & (x < corners.real.max())
         within = abs(z) < self.width / 2 + self.border
         return across & within & (y > corners.imag.min()) & (y < corners.imag.max())
 
     def follow(self, poses: np.ndarray) -> None:
-        """Takes a tick to reach each pose after the first, which is its present one."""
+        """Simulates a tick for each pose after the first, which must be the cup's present pose."""
         shifts = np.diff(_placed(self._centers, poses), axis=0)
         moves = self._world.no_moves(len(poses) - 1)
         moves[:, self.rows, 0], moves[:, self.rows, 1] = shifts.real, shifts.imag
@@ -55,7 +55,7 @@ class Cup:
 
 
 def overlap(outlines: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Whether each of some rectangles meets another: none of their sides' directions parts them."""
+    """Whether each rectangle in `outlines` overlaps `other`, by the separating axis test."""
     other = np.broadcast_to(other, outlines.shape)
     sides = np.concatenate([np.diff(each[:, :3]) for each in (outlines, other)], 1)
     own, others = ((each[:, None] * sides.conj()[..., None]).real for each in (outlines, other))

@@ -233,7 +233,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
             f"variation {self.variation} of {self._kind.__name__}. Reset to its variation first"
         )
         world = checked_state(state, self.get_state(), advice)[2:]
-        if not self.task.world.could_be(world):
+        if not self.task.world.is_valid_state(world):
             raise UserError("That state is damaged. Use one from get_state().")
         self._steps = int(state[1])
         self.task.world.set_state(world)
@@ -304,7 +304,7 @@ class SoftEnv(gymnasium.Env[Any, np.ndarray]):
         self.task.begin()
         self.variation, self._steps, self._motion = variation, 0, []
         identity = self._kind.__name__, self._rig, self._coarse, variation
-        self._tag = is_varied + zlib.crc32(repr(identity + self._variant.marks()).encode())
+        self._tag = is_varied + zlib.crc32(repr(identity + self._variant.tag_values()).encode())
 
     def _check_first_image(self, rig: CameraRig) -> None:
         """An action of `picker_qpg` names a pixel of the default camera's square image."""

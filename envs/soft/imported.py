@@ -13,15 +13,15 @@ from envs.soft.materials import LEAST_SPACING
 from envs.soft.meshes import Mesh
 
 SMALLEST, LARGEST = 0.05, 2  # m across, of any cloth
-_TILTED = 0.8  # of its thickness along the axes, if it is that much thinner in another direction
-_UNEVEN = 3  # the ratio of its long sides to its short ones
+_TILTED = 0.8  # a mesh is turned off its axes if that leaves this share of its thickness
+_UNEVEN = 3  # the ratio of long sides to short sides above which a mesh gets a warning
 _LAYER_GAP = 2.1  # spacings; particles that are nearer at rest are neighbours, and never collide
 _MOST_LAYERS = 64  # vertices near each one that are looked at
 
 
 @functools.lru_cache(4)  # every reset asks again
 def fitted(mesh: Mesh, size: float | None) -> Mesh:
-    """`size` is that of its longest side, once it lies flat."""
+    """The mesh laid flat, with its layers apart, and scaled so that its longest side is `size`."""
     mesh = _laid_down(mesh)
     if size is not None:
         mesh = mesh.scaled(size / mesh.extent)
@@ -46,7 +46,7 @@ def fitted(mesh: Mesh, size: float | None) -> Mesh:
 
 
 def _laid_down(mesh: Mesh) -> Mesh:
-    """With its thinnest direction up. A right angle is preferred, which keeps the other axes."""
+    """Turns the mesh's thinnest direction up, by a right angle if that is nearly as good."""
     x, y, z = mesh.vertices.T
     turned = [(y, -x, z), (x, y, z), (x, z, -y)][int(np.ptp(mesh.vertices, axis=0).argmin())]
     points = np.stack(turned, 1)

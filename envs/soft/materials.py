@@ -16,8 +16,9 @@ from envs.soft.world import World
 class Physics(NamedTuple):
     """What differs between the versions of the envs.
 
-    A finer material takes more rounds, so that it is as stiff, and as hard to pass through. Their
-    number is given by the speed, in m/s, that covers one spacing in a round.
+    A finer material takes more rounds in a tick, so that it is just as stiff and as hard to pass
+    through. `cloth_round` and `water_round` set that number: each is the speed, in m/s, at which a
+    particle would travel one spacing in a round.
     """
 
     cloth_round: float
@@ -71,7 +72,7 @@ _ROPE_SLACK = 1.075  # so that its ends reach their goal without stretching it
 def cloth(
     columns: int, rows: int, spacing: float, stiffness: Sequence[float], version: int = NEWEST
 ) -> World:
-    """Flat on the floor from the origin, with columns along x. Particle `row * columns + column`."""
+    """A rectangle that lies flat, with columns along x. Particles are numbered row by row."""
     (stretch, bend, shear), material = _fabric(
         rows * columns, spacing, stiffness, VERSIONS[version]
     )
@@ -132,7 +133,7 @@ def _fabric(
 
 
 def rope(segments: int, radius: float, stretch: float, bend: float) -> World:
-    """Straight along x. `radius` is SoftGym's: that of interaction, and twice the spacing."""
+    """A straight rope along x. `radius` is SoftGym's radius of interaction, twice the spacing."""
     spacing, ones = _ROPE_SLACK * radius / 2, np.ones(segments + 1)
     thickness = 0.8 * radius
     return World(

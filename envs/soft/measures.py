@@ -10,7 +10,7 @@ _SQUARE = 0.7  # spacings from a particle to the sides of its square, so that sq
 
 
 def covered_area(points: np.ndarray, spacing: float) -> float:
-    """Of the cells of the floor whose centres lie in a square around some particle."""
+    """The area of the floor's grid cells whose centres lie in a square around some particle."""
     flat, side = points.T[::2], 2 * _SQUARE * spacing
     flat = flat - flat.min(1, keepdims=True)
     cell = (flat.max(1, keepdims=True) + side) / _CELLS

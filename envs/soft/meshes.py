@@ -13,7 +13,7 @@ _SAMPLES_ACROSS, _MOST_SAMPLES = 60, 50_000
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """All but `vertices` hold indices of vertices. It is never changed, so copies share it."""
+    """A cloth's vertices, and indices into them. It is immutable, so copies of an env share it."""
 
     vertices: np.ndarray  # (count, 3), where nothing is stretched
     triangles: np.ndarray  # (count, 3), anticlockwise as seen from the front
@@ -53,7 +53,7 @@ class Mesh:
 
     @cached_property
     def samples(self) -> tuple[sparse.csr_array, float]:
-        """The weights of the vertices in points all over its faces, and those points' spacing."""
+        """A matrix that turns the vertices into points all over the faces, and their spacing."""
         longest = self.lengths(_corners(self.triangles)).reshape(-1, 3).max(1)
         spacing = max(self.extent / _SAMPLES_ACROSS, math.sqrt((longest**2).sum() / _MOST_SAMPLES))
         cuts, parts = np.ceil(longest / spacing).astype(int).clip(1), []
@@ -85,7 +85,7 @@ def grid_triangles(columns: int, rows: int) -> np.ndarray:
 
 
 def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
-    """Each once, in order, with the lower index first. An index is not paired with itself."""
+    """The pairs, sorted, without repeats or self-pairs, and with the lower index first."""
     low, high = np.sort(pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int64), 1).T
     return np.stack(np.divmod(np.unique(low << 32 | high), 1 << 32), 1)
 
@@ -100,7 +100,7 @@ def _corners(faces: np.ndarray) -> np.ndarray:
 
 
 def _across_sides(corners: np.ndarray) -> np.ndarray:
-    """Where two faces share a side, the next vertices that they have from either end of it."""
+    """The pairs for bending springs: the vertices that face each other across a shared side."""
     rows = np.vstack([corners, corners[:, [0, 2, 1]]])
     rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
     shared = (rows[1:, :2] == rows[:-1, :2]).all(1)

@@ -29,14 +29,14 @@ def action_bounds(mode: str, count: int) -> Bounds:
 
 
 def ring(center: ArrayLike, count: int, radius: float) -> np.ndarray:
-    """Where pickers start. The first is toward +z."""
+    """The pickers' starting positions, on a circle around `center`. The first is toward +z."""
     angles, spread = np.arange(count) * 2 * math.pi / count, 2 * radius * math.sqrt(count - 1)
     return center + spread * np.stack([np.sin(angles), 0 * angles, np.cos(angles)], 1)
 
 
 class Pickers:
     def __init__(self, world: World, positions: np.ndarray, radius: float, reach: float) -> None:
-        """`reach` is that of a grip, from a picker's centre."""
+        """`reach` is how far from its centre a picker can grip a particle."""
         indices = [world.add_solid(position, radius=radius) for position in positions]
         self._world, self._rows = world, slice(indices[0], indices[-1] + 1)
         self.indices, self.radius, self.reach = indices, radius, reach
@@ -47,26 +47,26 @@ class Pickers:
 
     @property
     def held(self) -> list[int | None]:
-        """The particle in each."""
+        """The index of the particle that each picker holds, or None."""
         return [None if each == EMPTY else int(each) for each in self._field("held")]
 
     @property
     def workspace(self) -> Bounds:
-        """Of their centres."""
+        """The lowest and the highest corner of the box in which the pickers' centres stay."""
         return self._field("low")[0], self._field("high")[0]
 
     def confine(self, low: ArrayLike, high: ArrayLike) -> None:
-        """Keeps the whole of each within a box."""
+        """Keeps the whole of each picker within a box."""
         self._field("low")[:] = np.add(low, self.radius)
         self._field("high")[:] = np.subtract(high, self.radius)
         self.positions[:] = np.clip(self.positions, *self.workspace)
 
     def grip(self, gripping: ArrayLike) -> None:
-        """From the next tick on."""
+        """Sets whether each picker grips, from the next tick on."""
         self._field("reach")[:] = np.multiply(self.reach, gripping)
 
     def let_go(self, picker: int) -> None:
-        """At once."""
+        """Releases a picker's particle at once, without waiting for a tick."""
         if (particle := self.held[picker]) is not None:
             self._world.inverse_masses[particle] = self._field("held_inverse_mass")[picker]
         self._field("held")[picker], self._field("reach")[picker] = EMPTY, 0
@@ -77,13 +77,13 @@ class Pickers:
         return moves
 
     def move(self, action: np.ndarray, ticks: int) -> None:
-        """For each picker, a shift per tick and a grip."""
+        """Simulates `ticks` ticks. The action has a shift per tick and a grip for each picker."""
         rows = action.reshape(-1, 4)
         self.grip(rows[:, 3] > 0.5)
         self._world.advance(self.moves(rows[:, :3], ticks))
 
     def go_to(self, action: np.ndarray) -> None:
-        """For each picker, a goal and a grip. They arrive together."""
+        """Moves the pickers so that they arrive together. The action has a goal and a grip for each."""
         rows = action.reshape(-1, 4).astype(float)
         rows[:, :3] = np.clip(rows[:, :3], *self.workspace) - self.positions
         ticks = max(math.ceil(np.linalg.norm(rows[:, :3], axis=1).max() / STRIDE - 1e-9), 1)
@@ -91,7 +91,7 @@ class Pickers:
         self.move(rows, min(ticks, _LONGEST_MOVE))
 
     def pick_and_place(self, point: np.ndarray, offset: np.ndarray) -> None:
-        """With one picker."""
+        """A single picker comes down on `point`, grips, moves by `offset`, and lets go."""
         x, y, z = point
         self.go_to(np.array([x, _HOVER, z, 0]))
         self.go_to(np.array([x, y + _OVER, z, 0]))
@@ -104,7 +104,7 @@ class Pickers:
 
 @contextmanager
 def holding(world: World, particles: ArrayLike) -> Iterator[Pickers]:
-    """Pickers with no body, which last for the block, to bring a scene to its start."""
+    """Holds particles by temporary pickers that touch nothing, to bring a scene to its start."""
     weights, count = world.inverse_masses.copy(), len(world.solids)
     pickers = Pickers(world, world.positions[np.atleast_1d(particles)], -world.gap, 1e-4)
     pickers.grip(True)
@@ -113,7 +113,7 @@ def holding(world: World, particles: ArrayLike) -> Iterator[Pickers]:
 
 
 def drag(world: World, particle: int, shift: ArrayLike, ticks: int, hold: int = 0) -> None:
-    """By `shift` on each tick. It then hangs for up to `hold` ticks, and is let go."""
+    """Moves a particle by `shift` on each tick, holds it still for up to `hold` ticks, and lets go."""
     with holding(world, particle) as picker:
         world.advance(picker.moves(np.asarray(shift), ticks))
         world.settle(hold, kept=0.5)

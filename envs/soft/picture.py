@@ -51,7 +51,7 @@ class Palette(dict[str, Vector]):
 
 
 class Picture:
-    """A camera over a floor."""
+    """Draws scenes through one camera, over a floor. The `pyflex` shim renders with it."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Picture:
         return self._renderer.photograph(scene_of(drawing, self._floor), self._camera)
 
     def depth(self) -> np.ndarray:
-        """Of the last image, if it had one sample a pixel."""
+        """The depths of the last image, which must have had one sample a pixel."""
         return self._renderer.depth()
 
 
@@ -98,7 +98,7 @@ def boxes(centers: Any, half_sides: Any, color: Any, label: int = 0) -> np.ndarr
 
 
 def solids(records: np.ndarray, palette: Palette, show_pickers: bool) -> np.ndarray:
-    """Boxes, balls and capsules. A box with a negative radius touches nothing, and is a mark."""
+    """The solids as boxes, balls and capsules. A box with a negative radius is only a marker."""
     records = records if show_pickers else records[records["half_sides"].any(1)]
     radius, sides = records["radius"], records["half_sides"]
     kinds = np.where(radius > 0, 1 + sides.any(1), 3 * (radius < 0))

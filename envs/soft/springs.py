@@ -10,7 +10,7 @@ from envs.soft.kernel.layout import ALWAYS, Bands, Links, padded
 
 
 class Band(NamedTuple):
-    """Springs from each particle to the one `offset` further on, as in a grid. These are quickest."""
+    """Springs from each particle to the one `offset` further on. They are faster than links."""
 
     offset: int
     length: float
@@ -19,7 +19,7 @@ class Band(NamedTuple):
 
 
 class LinkSet(NamedTuple):
-    """Springs of one stiffness between any particles, of which none has more than one."""
+    """Springs of one stiffness between arbitrary particles. No two springs share a particle."""
 
     ends: np.ndarray
     length: np.ndarray

@@ -42,7 +42,7 @@ class Variant:
     size: float | Sequence[float] | None = None
     stiffness: float | Sequence[float] | None = None
 
-    def marks(self) -> tuple[object, ...]:
+    def tag_values(self) -> tuple[object, ...]:
         """The values that go into the tag of a saved state. With the keywords of 0.1 there are none."""
         shape = self.mesh and zlib.crc32(self.mesh.vertices[self.mesh.triangles].tobytes())
         given = self.version or None, shape, self.size, self.stiffness

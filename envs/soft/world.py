@@ -16,8 +16,8 @@ from envs.soft.springs import Band, LinkSet, pack_bands, pack_links
 MAX_PARTICLES = 100_000
 LARGEST = 1e9  # of any number in a state
 _FAR = 1e6  # m; the bounds of a solid that has none
-_SETTLING_TICKS, _SETTLED_SPEED = 10, 5e-4  # between looks, and a mean in m/s
-_PARTS = {3200: 4, 800: 2, 0: 1}  # into which the work is split, from that many particles on
+_SETTLING_TICKS, _SETTLED_SPEED = 10, 5e-4  # ticks between checks, and a mean in m/s
+_PARTS = {3200: 4, 800: 2, 0: 1}  # from that many particles on, the work has so many parts
 # The other fields of `MATERIAL` are 0 unless they are given.
 _DEFAULTS = {"self_relaxation": 1, "self_push": np.inf, "push": np.inf, "stragglers": -1}
 _DEFAULTS |= {"travel": 0.75}  # less than it takes one particle to pass through another
@@ -25,7 +25,7 @@ _advance = pinned(stepping.advance)
 
 
 class World:
-    threads = 1  # the most that it uses. They change no result.
+    threads = 1  # the most that the solver may use; the number changes no result
 
     def __init__(
         self,
@@ -36,9 +36,9 @@ class World:
         divisible: bool = True,
         **material: float,
     ) -> None:
-        """`rest` has a row for each particle, and `material` has the fields of `MATERIAL`.
+        """`rest` has each particle's rest position, and `material` has the fields of `MATERIAL`.
 
-        Unless it is `divisible`, a fluid's sums are made in one part, and so by one thread.
+        Without `divisible`, the work is never split into parts, so the solver uses one thread.
         """
         count = len(rest)
         self._bands, self._links = pack_bands(bands, count), pack_links(links)
@@ -82,7 +82,7 @@ class World:
     def add_solid(
         self, position: ArrayLike, half_sides: ArrayLike = (0, 0, 0), radius: float = 0
     ) -> int:
-        """Returns its index."""
+        """Adds a box, a ball or a rounded box, and returns its index in `solids`."""
         solid = np.zeros(1, SOLID)
         fields: dict[str, Any] = {"position": position, "half_sides": half_sides, "radius": radius}
         fields |= {"rotation": np.eye(3).ravel(), "low": -_FAR, "high": _FAR, "held": EMPTY}
@@ -92,13 +92,13 @@ class World:
         return len(self.solids) - 1
 
     def scale_material(self, **factors: float) -> None:
-        """By the fields of `MATERIAL`."""
+        """Multiplies the named fields of `MATERIAL` by the factors."""
         for name, factor in factors.items():
             self._material[name] *= factor
         self._scratch.at_rest[0] = False
 
     def no_moves(self, ticks: int) -> np.ndarray:
-        """For `advance`: a translation and a rotation vector, for each tick and solid."""
+        """Zeros to fill in for `advance`: a translation and a rotation vector per tick and solid."""
         return np.zeros((ticks, len(self.solids), 6))
 
     def advance(self, moves: np.ndarray) -> None:
@@ -126,7 +126,7 @@ class World:
         self.advance(self.no_moves(ticks))
 
     def settle(self, most_ticks: int, kept: float = 1) -> None:
-        """Waits for all to come to rest. To hasten that, only `kept` of each speed is, at each look."""
+        """Simulates until the particles rest. Their velocities are scaled by `kept` at each check."""
         for _ in range(most_ticks // _SETTLING_TICKS):
             self.wait(_SETTLING_TICKS)
             if np.abs(self.velocities).mean() < _SETTLED_SPEED:
@@ -147,7 +147,7 @@ class World:
             numbers[:] = state[start : start + len(numbers)]
             start += len(numbers)
 
-    def could_be(self, state: np.ndarray) -> bool:
+    def is_valid_state(self, state: np.ndarray) -> bool:
         """Whether the solver can go on from a state of the right size."""
         count = len(self.inverse_masses)
         weights, solids = np.split(state[1 + 6 * count :], [count])

@@ -9,7 +9,7 @@ from envs.soft.world import LARGEST
 
 
 def numbers(what: str, given: Any, rows: int, columns: int) -> np.ndarray:
-    """There must be exactly that many."""
+    """Reshapes what a script gave into a table, which it must fill exactly."""
     try:
         table = np.asarray(given, np.float64).reshape(rows, columns)
     except (TypeError, ValueError):
@@ -23,7 +23,7 @@ def numbers(what: str, given: Any, rows: int, columns: int) -> np.ndarray:
 
 
 def first_numbers(what: str, given: Any, rows: int, columns: int) -> np.ndarray:
-    """Any after those are ignored. FleX checks no size, and forks rely on that."""
+    """As `numbers`, but ignores any surplus. FleX checks no sizes, and forks rely on that."""
     return numbers(what, np.ravel(given)[: rows * columns], rows, columns)
 
 

@@ -31,7 +31,7 @@ _JITTER = 0.1  # spacings, without which a block would stand like a pile of bric
 
 
 class _Water(SoftTask):
-    """A block of it, with no cup."""
+    """A block of water, with no cup."""
 
     def __init__(
         self, points: np.ndarray, spacing: float, viscosity: float, cohesion: float

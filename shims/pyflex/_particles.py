@@ -17,7 +17,7 @@ def get_n_particles() -> int:
 
 
 def get_n_rigids() -> int:
-    """No scene has any."""
+    """No scene has rigid bodies."""
     return 0
 
 
@@ -34,7 +34,7 @@ def set_positions(positions: Any) -> None:
 
 
 def get_restPositions() -> np.ndarray:
-    """As the scene was made."""
+    """The positions and inverse masses with which the scene was made."""
     return Scene.active().as_made.flatten()
 
 
@@ -52,7 +52,7 @@ def get_phases() -> np.ndarray:
 
 
 def set_phases(phases: Any) -> None:
-    """They are kept, and have no effect."""
+    """Phases are stored, and have no effect on the simulation."""
     Scene.active().phases[:] = _one_each("phases", phases)
 
 
@@ -76,7 +76,7 @@ def get_edges() -> np.ndarray:
 
 
 def get_scene_lower() -> np.ndarray:
-    """Of the particles as the scene was made, and at least a metre from the origin."""
+    """The low corner of a box around the first positions, and at least 1 m from the origin."""
     return Scene.active().as_made[:, :3].min(0, initial=-1)
 
 

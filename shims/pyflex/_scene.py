@@ -34,7 +34,7 @@ class Look(NamedTuple):
 
 
 SOFTGYM = Look(FIELD_OF_VIEW, 1000, COLORS["floor"])
-FLINGBOT = Look(39.5978, 3, (0.1, 0.1, 0.1))  # it takes whatever is not dark for cloth
+FLINGBOT = Look(39.5978, 3, (0.1, 0.1, 0.1))  # its scripts take all but dark pixels for cloth
 
 
 class Scene:
@@ -65,7 +65,7 @@ class Scene:
         return cls.current
 
     def forget_moves(self) -> None:
-        """Those that were to happen in the next tick."""
+        """Cancels the moves of solids and pinned particles that were to happen in the next tick."""
         self.next_moves: dict[int, np.ndarray] = {}  # by solid
         self._came_from: dict[int, np.ndarray] = {}  # poses, by solid
         self._pulled_from: dict[int, np.ndarray] = {}  # positions, by pinned particle
@@ -133,7 +133,7 @@ class Scene:
                 self._came_from[index] = before
 
     def keep_shapes(self, count: int) -> None:
-        """The first ones."""
+        """Removes all but the first `count` shapes."""
         if count < self.task.tool_count():
             raise UserError("Those shapes are the env's own pickers or cups. Reset it instead.")
         self.world.solids = self.world.solids[:count].copy()

@@ -41,14 +41,14 @@ def render_cloth(capture: int = 0, path: Any = None) -> tuple[np.ndarray, np.nda
 
 
 def set_camera_params(params: Any) -> None:
-    """Its position, its angles, and the width and height. The next scene brings its own."""
+    """Sets the position, the angles, the width and the height, until the next scene is set."""
     camera = camera_of(first_numbers("camera parameters", params, 1, 8)[0].tolist())
     if Scene.current:
         Scene.current.camera = camera
 
 
 def get_camera_params() -> np.ndarray:
-    """With the width and height first."""
+    """The width, the height, the position and the angles, in that order."""
     camera = Scene.active().camera
     return np.array(
         [camera["width"], camera["height"], *camera["pos"], *camera["angle"]], np.float32

@@ -133,7 +133,7 @@ class MetaWorldEnv(ManipulationEnv):
 
 
 def _upright(locate: Locator) -> Camera:
-    """The corner cameras' own up axes point down."""
+    """Turns a camera over if its up axis points down, as those of the corner cameras do."""
     camera = locate()
     x, y, z = camera.up
     return camera._replace(up=(-x, -y, -z)) if z < 0 else camera

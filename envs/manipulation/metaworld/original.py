@@ -1,4 +1,4 @@
-"""One of Meta-World's own envs, made to forget its past episodes and to give up its variables."""
+"""Drives one of Meta-World's own envs, so that it can be reset cleanly, saved and restored."""
 
 import copy
 from typing import Any
@@ -15,9 +15,10 @@ _SCALAR_TYPES = (type(None), bool, int, float, np.bool_, np.float32, np.float64)
 
 
 class Original:
-    """Its tasks keep their goals and reward constants in attributes, which differ from task to task.
+    """An env of the `metaworld` package.
 
-    So every numeric attribute is treated as part of the state, and none is known by name.
+    Its tasks keep their goals and reward constants in attributes, which differ from task to task.
+    Every numeric attribute is therefore treated as part of the saved state.
 
     Attributes:
         env: Meta-World's env.
@@ -76,11 +77,12 @@ class Original:
         return verdict
 
     def arrays(self) -> list[np.ndarray]:
-        """Restore them in place, since some are views of the simulator's data or of each other."""
+        """The env's array attributes. Restore them in place, since some are views of other arrays."""
         return [self.state, *(getattr(self.env, key) for key in self._arrays)]
 
     def scalars(self) -> np.ndarray:
-        """A row for each: its type's index, and its value. One is None until the first step."""
+        """A row for each scalar attribute, with its value and the index of its type, which may change.
+        """
         values = (getattr(self.env, key) for key in self._scalars)
         return np.array([(_SCALAR_TYPES.index(type(v)), v or 0) for v in values], np.float64)
 
@@ -91,7 +93,7 @@ class Original:
 
 
 def _copied(attributes: dict[str, Any]) -> dict[str, Any]:
-    """The rewards read the fingers through views of the simulator's data, which must stay views."""
+    """Copies the env's attributes, except the views of the fingers, which must stay views."""
     positions, copies = attributes["data"].xpos, dict(attributes)
     for key, value in attributes.items():
         own_array = isinstance(value, np.ndarray) and not np.shares_memory(value, positions)

@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 
 from envs.manipulation.metaworld.tasks import Task
-from envs.manipulation.shapes import BACKGROUND, GOAL, ROBOT, labels_by_root
+from envs.manipulation.shapes import labels_by_root
+from envs.render.scene import BACKGROUND, GOAL, ROBOT
 
 # By the body at the root of a tree. The one with no name is the platform of PickOutOfHole.
 _LABELS = {"base": ROBOT, "mocap": ROBOT} | dict.fromkeys(
@@ -15,7 +16,7 @@ _LABELS = {"base": ROBOT, "mocap": ROBOT} | dict.fromkeys(
 
 
 def labels_of(model: Any, task: Task) -> list[int]:
-    """Of each geom, and then of each site."""
+    """The mask label of each geom, and then of each site."""
     by_root = _LABELS | ({task.receptacle: GOAL} if task.receptacle else {})
     labels = labels_by_root(model, by_root)
     if task.marker:

@@ -1,4 +1,4 @@
-"""What a touch does, and cloth and rope touching themselves."""
+"""The response to a contact, and the collisions of cloth and rope with themselves."""
 
 import math
 from typing import Any

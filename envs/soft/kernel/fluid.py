@@ -28,7 +28,7 @@ from envs.soft.kernel.layout import (
     unsigned,
 )
 from envs.soft.kernel.solids import distance_to, may_be_within, shape_of
-from envs.soft.kernel.team import Team, meet, share, share_of_blocks
+from envs.soft.kernel.team import Team, barrier, share, share_of_blocks
 
 SPACINGS_PER_DIAMETER = 2
 _REST_DENSITY = real(1.06)  # among neighbours that each fill a cube of the spacing
@@ -56,19 +56,19 @@ def keep_density(
     _measure_walls(particles.position, solids, sums.wall, diameter, first, end)
     own = unsigned(first), unsigned(min(end, particles.size))
     _begin_sums(particles.position, sums, *own)
-    meet(team)
+    barrier(team)
     for part in range(*parts):
         pairs = neighbors.pairs[part, : neighbors.found[part]]
         _measure_pairs(pairs, sums.own, sums.slopes[part], diameter)
         _add_densities(pairs, sums, part)
-    meet(team)
+    barrier(team)
     _find_pressures(particles.velocity, sums, material.cohesion, *own)
-    meet(team)
+    barrier(team)
     mixing = min(real(2) * material.viscosity * duration / material.spacing**2, real(0.2))
     for part in range(*parts):
         pairs = neighbors.pairs[part, : neighbors.found[part]]
         _add_pushes(pairs, sums, part, real(mixing * duration / diameter))
-    meet(team)
+    barrier(team)
     for i in range(*own):
         push = _vector(_total(sums.totals, i))
         reach = diameter if particles.inverse_mass[i] > ZERO else ZERO
@@ -105,7 +105,7 @@ def _measure_walls(
 
 @inlined
 def _half_space(distance: float) -> tuple[float, float]:
-    """The kernel's integral over it, and the slope of that."""
+    """The density kernel's integral over a half-space at that distance, and the integral's slope."""
     depth = min(max(ONE - distance, ZERO), ONE)
     fourth = _WALL * (depth * depth) * (depth * depth)
     density = fourth * depth * (real(1 / 20) - depth * real(1 / 30))
@@ -127,7 +127,7 @@ def _begin_sums(position: np.ndarray, sums: FluidSums, first: Any, end: Any) -> 
 def _measure_pairs(
     pairs: np.ndarray, places: np.ndarray, slopes: np.ndarray, diameter: float
 ) -> None:
-    """Eight at a time, so the last few are stale ones, which nothing reads."""
+    """Finds each pair's slope, eight pairs at a time. The surplus at the end is never read."""
     per_metre = ONE / diameter
     for start in range(0, len(pairs), 2 * QUAD):
         rows = (
@@ -173,7 +173,7 @@ def _add_densities(pairs: np.ndarray, sums: FluidSums, part: int) -> None:
 def _find_pressures(
     velocity: np.ndarray, sums: FluidSums, cohesion: float, first: Any, end: Any
 ) -> None:
-    """The totals then begin again, from the walls' push."""
+    """Finds each particle's pressure, and restarts its total from the walls' push."""
     for i in range(first, end):
         wall, total, squares = at(sums.wall, i), _total(sums.totals, i), ZERO
         for part in range(len(sums.squares)):
@@ -187,7 +187,7 @@ def _find_pressures(
 
 
 @compiled
-def _add_pushes(pairs: np.ndarray, sums: FluidSums, part: int, drag: float) -> None:
+def _add_pushes(pairs: np.ndarray, sums: FluidSums, part: int, viscous_gain: float) -> None:
     """Pressure and viscosity. They are gathered first, so that each pair sees the same velocities."""
     totals, slopes = sums.totals[part], sums.slopes[part]
     index, count = unsigned(0), unsigned(len(pairs))
@@ -198,7 +198,7 @@ def _add_pushes(pairs: np.ndarray, sums: FluidSums, part: int, drag: float) -> N
             j, near = pairs[index, 1], _scalar(slopes, index)
             other = _get(sums.own, j)
             pressure = lane(own + other, _SCALAR)
-            push = drag * near * near * (other - own) - _get(slopes, index) * pressure
+            push = viscous_gain * near * near * (other - own) - _get(slopes, index) * pressure
             _put(totals, j, _get(totals, j) - push)
             total, index = total + push, index + unsigned(1)
         _put(totals, i, _get(totals, i) + total)

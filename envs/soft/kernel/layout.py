@@ -17,8 +17,8 @@ TICK = 0.01  # s
 GRAVITY = 9.8  # m/s²
 TOP_SPEED = real(8)  # m/s along each axis, at which nothing yet passes through a cup's wall
 PARTING_SPEED = real(0.05)  # m/s at which an overlap is left to send two things apart
-EMPTY = -1  # what a picker holds
-ALWAYS = -1
+EMPTY = -1  # the `held` of a picker that holds no particle
+ALWAYS = -1  # the `turn` of springs that are solved in every substep
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 MATERIAL = np.dtype(
@@ -66,7 +66,7 @@ SOLID = np.dtype(
 
 
 class Particles(NamedTuple):
-    """Each row goes on past `size` with pinned stand-ins, so that any block of lanes can be read."""
+    """Each row is padded past `size` with pinned particles, so any block of lanes can be read."""
 
     size: int
     position: np.ndarray  # (3, padded)
@@ -108,7 +108,7 @@ class Neighbors(NamedTuple):
 
 
 class FluidSums(NamedTuple):
-    """Most are flat, with `QUAD` numbers for each particle or pair, which are read as one."""
+    """The fluid's workspace. Most arrays have `QUAD` numbers per particle or pair, read as a vector."""
 
     wall: np.ndarray  # (4, padded): the slope of the walls' density, and that density
     own: np.ndarray  # each particle's position, and later its velocity and pressure
@@ -118,7 +118,7 @@ class FluidSums(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """No result depends on what an earlier tick left in it."""
+    """The solver's workspace. No result depends on what an earlier tick left in it."""
 
     start: np.ndarray  # (3, padded): the positions at the start of the tick
     at_rest: np.ndarray  # one flag: that the last tick began at `start`, and changed nothing

@@ -1,4 +1,4 @@
-"""A substep's start and end: free flight, and then new velocities and the floor.
+"""A substep's start and end: positions are predicted, and then velocities and the floor follow.
 
 Each function works on the blocks of particles from `first` to `end`.
 """
@@ -41,16 +41,18 @@ def substep_of(material: Any, duration: float) -> Substep:
 
 
 @compiled
-def fly(particles: Particles, predicted: np.ndarray, step: Substep, first: int, end: int) -> None:
+def predict(
+    particles: Particles, predicted: np.ndarray, step: Substep, first: int, end: int
+) -> None:
     for i in range(first, end, LANES):
         position, velocity, free = _read(particles, i)
-        position, velocity = _flown(position, velocity, free, step)
+        position, velocity = _predicted(position, velocity, free, step)
         _write(particles, i, position, velocity)
         put_block(predicted, i, position)
 
 
 @compiled
-def land(
+def finish_substep(
     particles: Particles, predicted: np.ndarray, step: Substep, first: int, end: int, again: bool
 ) -> None:
     """Ends a substep. With `again`, it also begins the next, which saves a pass over the particles.
@@ -60,9 +62,9 @@ def land(
     for i in range(first, end, LANES):
         position, velocity, free = _read(particles, i)
         velocity = along(velocity, minus(position, block_at(predicted, i)), ONE / step.duration)
-        position, velocity = _landed(position, velocity, free, step)
+        position, velocity = _with_floor(position, velocity, free, step)
         if again:
-            position, velocity = _flown(position, velocity, free, step)
+            position, velocity = _predicted(position, velocity, free, step)
             put_block(predicted, i, position)
         _write(particles, i, position, velocity)
 
@@ -77,11 +79,11 @@ def note_positions(particles: Particles, copy: np.ndarray, first: int, end: int)
 def end_tick(
     particles: Particles, start: np.ndarray, step: Substep, sleep_speed: float, first: int, end: int
 ) -> None:
-    """A slow particle sleeps. That takes back its creep, by which a heap would flatten itself."""
+    """Puts slow particles back where the tick began, or their creep would flatten a heap."""
     least = real(sleep_speed * TICK) ** 2
     for i in range(first, end, LANES):
         position, velocity, free = _read(particles, i)
-        position, velocity = _landed(position, velocity, free, step)
+        position, velocity = _with_floor(position, velocity, free, step)
         moved = minus(position, block_at(start, i))
         asleep = (dot(moved, moved) < least) & free
         position = either(asleep, minus(position, moved), position)
@@ -89,7 +91,9 @@ def end_tick(
 
 
 @inlined
-def _flown(position: Vector, velocity: Vector, free: Any, step: Substep) -> tuple[Vector, Vector]:
+def _predicted(
+    position: Vector, velocity: Vector, free: Any, step: Substep
+) -> tuple[Vector, Vector]:
     """Pinned particles keep their velocity, which is that of the picker that holds them."""
     x, y, z = velocity
     velocity = (
@@ -106,7 +110,9 @@ def _limited(speed: float) -> float:
 
 
 @inlined
-def _landed(position: Vector, velocity: Vector, free: Any, step: Substep) -> tuple[Vector, Vector]:
+def _with_floor(
+    position: Vector, velocity: Vector, free: Any, step: Substep
+) -> tuple[Vector, Vector]:
     (x, y, z), duration = velocity, step.duration
     stopped = min(max(step.gap - position[1], ZERO) * (ONE / duration), max(-y, ZERO))
     braked = min(step.friction * stopped / math.sqrt(x * x + z * z + TINY), ONE)

@@ -25,7 +25,7 @@ from envs.soft.kernel.layout import (
     unsigned,
 )
 from envs.soft.kernel.motion import note_positions
-from envs.soft.kernel.team import Team, meet, share, share_of_blocks
+from envs.soft.kernel.team import Team, barrier, share, share_of_blocks
 
 _MARGIN = 0.3  # diameters by which cloth and rope look further, for what is about to touch
 _FLUID_MARGIN = 0.05  # less, since a pair that has only just come near hardly counts
@@ -40,11 +40,11 @@ _SET_COUNT, _SET_BITS = _BITS.sum(1), np.argsort(-_BITS, 1, "stable").astype(np.
 def refresh_pairs(
     particles: Particles, material: Any, scratch: Scratch, round_: int, due: int, team: Team
 ) -> int:
-    """Lists them if they are stale. Returns the round in which, going by speeds, they will be."""
+    """Lists the near pairs again if they are stale. Returns the round in which they next will be."""
     travel, stale = np.float64(material.travel) * material.diameter, False
     if material.tracks_travel:
         stale = round_ == 0 or _spread(particles.position, scratch.listed, particles.size) > travel
-        meet(team)
+        barrier(team)
         if stale:
             note_positions(particles, scratch.listed, *share_of_blocks(team, particles.size))
     elif round_ >= due:
@@ -79,13 +79,13 @@ def _spread(rows: np.ndarray, origins: np.ndarray, count: int) -> float:
 def _find_pairs(
     particles: Particles, neighbors: Neighbors, radius: float, adjacent: float, team: Team
 ) -> None:
-    """Each pair once. Those within `adjacent` at rest are left to the springs, unless it is 0."""
+    """Lists each pair once. Pairs within `adjacent` at rest are left to the springs, unless it is 0."""
     if team.member == 0:
         _sort_into_cells(particles, neighbors, radius, adjacent > 0)
-    meet(team)
+    barrier(team)
     for part in range(*share(team, len(neighbors.found))):
         neighbors.found[part] = _list_part(neighbors, part, radius, adjacent)
-    meet(team)
+    barrier(team)
 
 
 @compiled

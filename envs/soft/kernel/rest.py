@@ -19,7 +19,7 @@ _CLEARANCE = 0.005  # m; far more than a sleeping particle strays within a tick
 
 @compiled
 def is_left_alone(particles: Particles, solids: np.ndarray, gap: float) -> bool:
-    """Nothing holds it, and no solid comes near it in this tick."""
+    """Whether no particle is held, and no solid comes near any in this tick."""
     for i in range(0, particles.size, LANES):
         pinned = ZERO >= load(particles.inverse_mass, i, LANES)  # noqa: SIM300
         if bits_of(pinned & among_first(particles.size - i)):
@@ -38,7 +38,7 @@ def is_left_alone(particles: Particles, solids: np.ndarray, gap: float) -> bool:
 
 @compiled
 def count_moving(particles: Particles, most: int) -> int:
-    """It stops counting past `most`."""
+    """The number of particles that have a velocity. The count stops once it exceeds `most`."""
     moving = 0
     for i in range(particles.size):
         velocity = at(particles.velocity, i)

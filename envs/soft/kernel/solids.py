@@ -54,7 +54,7 @@ def shape_of(solid: Any) -> Shape:
 
 @inlined
 def distance_to(shape: Shape, point: Vector) -> tuple[float, Vector]:
-    """For a block of points. It is negative inside, and comes with the direction in which it grows."""
+    """The signed distance of a block of points from the shape, and the outward normal at each."""
     own, (x, y, z) = _in_frame_of(shape, point)
     # Inside, only the nearest face counts.
     deepest = min(max(x, max(y, z)), ZERO)
@@ -70,7 +70,7 @@ def distance_to(shape: Shape, point: Vector) -> tuple[float, Vector]:
 
 @inlined
 def may_be_within(shape: Shape, point: Vector, distance: float) -> bool:
-    """A quick test, which is false only if all of a block are further than that."""
+    """A quick test, which is false only if every point of the block is further than `distance`."""
     x, y, z = _in_frame_of(shape, point)[1]
     return bits_of(max(x, max(y, z)) < _SLACK * (distance + shape.radius)) != 0
 
@@ -112,7 +112,7 @@ def push_particles(
 
 
 @compiled
-def aim(solid: Any, move: np.ndarray) -> None:
+def set_motion(solid: Any, move: np.ndarray) -> None:
     """Sets the tick's motion from a translation and a rotation vector."""
     for axis in range(3):
         start = solid.position[axis]

@@ -1,4 +1,4 @@
-"""Stretch, shear and bend. The springs of a band or a group are solved at once, and those in turn."""
+"""Springs for stretch, shear and bend. A band or a group is solved at once, and one after another."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from envs.soft.kernel.layout import (
     put_block,
     unsigned,
 )
-from envs.soft.kernel.team import Team, meet, share, share_of_blocks
+from envs.soft.kernel.team import Team, barrier, share, share_of_blocks
 
 _CHUNK = 48 * LANES  # particles, which stay in the fastest cache between measuring and moving
 
@@ -36,9 +36,9 @@ def solve_bands(
         zeros = pull.shape[1] - len(stiffness)
         # Springs that reach into the next thread's share are measured before that thread moves it.
         last = max((end - offset) // LANES * LANES, first) if team.size > 1 else end
-        meet(team)
+        barrier(team)
         _measure(position, weight, offset, length, stiffness, pull, zeros, last, end)
-        meet(team)
+        barrier(team)
         for start in range(first, end, _CHUNK):
             stop = min(start + _CHUNK, end)
             _measure(
@@ -85,7 +85,7 @@ def solve_links(particles: Particles, links: Links, substep: int, team: Team) ->
     position, weight = particles.position, particles.inverse_mass
     for group in range(len(links.turn)):
         if _is_due(links.turn[group], substep):
-            meet(team)
+            barrier(team)
             start = links.start[group]
             first, end = share(team, links.start[group + 1] - start)
             for link in range(unsigned(start + first), unsigned(start + end)):
@@ -97,12 +97,12 @@ def solve_links(particles: Particles, links: Links, substep: int, team: Team) ->
                 put(position, i, along(one, pull, own))
                 put(position, j, along(other, pull, -its))
     if len(links.turn):
-        meet(team)
+        barrier(team)
 
 
 @inlined
 def _pull(apart: Vector, inverse_masses: float, length: float, stiffness: float) -> Vector:
-    """It uses the strain to first order, which needs no root and stays within -1 and 1."""
+    """A spring's correction, from its strain to first order, which needs no root and is within ±1."""
     squared, at_rest = dot(apart, apart), length * length
     return scaled(
         apart, stiffness * (squared - at_rest) / ((squared + at_rest) * (inverse_masses + TINY))

@@ -11,12 +11,12 @@ from envs.soft.kernel.contacts import collide_pairs
 from envs.soft.kernel.fluid import keep_density
 from envs.soft.kernel.grips import carry, refuse_to_tear, update_grips
 from envs.soft.kernel.layout import TICK, Bands, Links, Particles, Scratch, real
-from envs.soft.kernel.motion import end_tick, fly, land, note_positions, substep_of
+from envs.soft.kernel.motion import end_tick, finish_substep, note_positions, predict, substep_of
 from envs.soft.kernel.neighbors import refresh_pairs
 from envs.soft.kernel.rest import count_moving, is_at, is_left_alone, put_to_sleep
-from envs.soft.kernel.solids import aim, move_solid, push_particles
+from envs.soft.kernel.solids import move_solid, push_particles, set_motion
 from envs.soft.kernel.springs import solve_bands, solve_links
-from envs.soft.kernel.team import Team, meet, share_of_blocks
+from envs.soft.kernel.team import Team, barrier, share_of_blocks
 
 _SOURCES = (*Path(__file__).parent.glob("*.py"), Path(vectors.__file__), Path(lanes.__file__))
 
@@ -38,19 +38,19 @@ def advance(
         if team.member == 0:
             update_grips(particles, solids)
             for index in range(len(solids)):
-                aim(solids[index], moves[tick, index])
+                set_motion(solids[index], moves[tick, index])
             refuse_to_tear(particles, solids)
             carry(particles, solids, material.pins_move)
             alone = is_left_alone(particles, solids, material.gap)
             still = alone and not count_moving(particles, 0)
             scratch.at_rest[0] &= still and is_at(particles, scratch.start)
-        meet(team)
+        barrier(team)
         if not scratch.at_rest[0]:
             _tick(particles, bands, links, solids, material, scratch, team)
         elif team.member == 0:
             for _ in range(material.rounds):
                 _move_solids(solids, material)
-        meet(team)
+        barrier(team)
         if team.member == 0 and alone and not scratch.at_rest[0]:
             if count_moving(particles, material.stragglers) <= material.stragglers:
                 put_to_sleep(particles, scratch.start)
@@ -73,19 +73,21 @@ def _tick(
     (first, end), due = share_of_blocks(team, particles.size), 0
     note_positions(particles, scratch.start, first, end)
     for round_ in range(material.rounds):
-        fly(particles, scratch.predicted, step, first, end)
+        predict(particles, scratch.predicted, step, first, end)
         for turn in range(material.substeps):
             solve_bands(particles, bands, turn, scratch.pull, team)
             solve_links(particles, links, turn, team)
-            land(particles, scratch.predicted, step, first, end, turn + 1 < material.substeps)
-        meet(team)
+            finish_substep(
+                particles, scratch.predicted, step, first, end, turn + 1 < material.substeps
+            )
+        barrier(team)
         if team.member == 0:
             _move_solids(solids, material)
         due = refresh_pairs(particles, material, scratch, round_, due, team)
         if not material.is_fluid and team.member == 0:
             for part, found in enumerate(neighbors.found):
                 collide_pairs(particles, neighbors.pairs[part, :found], material, duration)
-        meet(team)
+        barrier(team)
         if material.is_fluid:
             keep_density(particles, solids, neighbors, scratch.fluid, material, duration, team)
         for index in range(len(solids)):

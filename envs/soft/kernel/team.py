@@ -1,4 +1,4 @@
-"""Threads that run the same kernel, each on its share of every stage, and meet between stages.
+"""Threads that run the same kernel, each on its share of every stage, with barriers between.
 
 A tick has hundreds of stages of a few microseconds each, so the threads wait by spinning.
 """
@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from envs.core.jit import compiled, inlined
 from envs.core.lanes import LANES
 
-_SPINS = 4000  # looks, after which a thread offers its core to the one that it waits for
+_SPINS = 4000  # polls, after which a waiting thread yields its core
 if sys.platform == "win32":
     _yield_in_c = ctypes.windll.kernel32.SwitchToThread
 else:
@@ -29,7 +29,7 @@ _yield_core = types.ExternalFunction("physzoo_yield", types.int32())
 class Team(NamedTuple):
     member: int  # 0 also does the stages that cannot be shared
     size: int
-    arrivals: np.ndarray  # one number, which counts every member at every meeting
+    arrivals: np.ndarray  # one number, which counts every member at every barrier
 
 
 _ALONE = Team(0, 1, np.zeros(1, np.int64))
@@ -69,8 +69,8 @@ def share_of_blocks(team: Team, count: int) -> tuple[int, int]:
 
 
 @inlined
-def meet(team: Team) -> None:
-    """Returns once every member has come here."""
+def barrier(team: Team) -> None:
+    """Waits until every member of the team has reached this call."""
     if team.size > 1:
         _wait(team.arrivals, team.size)
 

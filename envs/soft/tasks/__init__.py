@@ -1,4 +1,4 @@
-"""The tasks, a file each, over a base for cloth, rope and water."""
+"""The soft-body tasks, one in each file, and their base classes for cloth, rope and water."""
 
 import pkgutil
 import re

@@ -22,11 +22,12 @@ from envs.soft.world import MAX_PARTICLES
 
 FULL_SPACING, COARSE_SPACING = 0.00625, 0.02
 _LIFT = 0.02  # m a tick
-# Of its area. A heap that covers more is folded over, and one that still covers the last is no heap.
+# Shares of the flat area. A heap that covers more than its kind's share is folded over, and one
+# that then still covers _NO_HEAP is rejected.
 _GARMENT_HEAP, _CLOTH_HEAP, _NO_HEAP = 0.65, 0.8, 0.9
 _MOST_FOLDS, _FOLD_TICKS = 5, 30
 _MOST_DROPS = 8  # in search of a heap that does not pass through itself
-_MOST_IMPORTED_DROPS = 3  # since one with uneven faces may have no such heap
+_MOST_IMPORTED_DROPS = 3  # fewer, since a mesh with uneven faces may have no such heap
 
 
 class ClothTask(PickingTask):
@@ -74,12 +75,10 @@ class ClothTask(PickingTask):
         self.triangles = grid_triangles(self.columns, self.rows)
 
     def _build_garment(self, mesh: Mesh, stiffness: list[float]) -> None:
-        self.world, self.triangles = (
-            materials.garment(mesh, stiffness, self.version),
-            mesh.triangles,
-        )
+        self.world = materials.garment(mesh, stiffness, self.version)
+        self.triangles = mesh.triangles
         self.world.positions[:, 1] += self.world.gap - mesh.vertices[:, 1].min()
-        # A little toward the top, where a picker can reach.
+        # The outermost particle along each diagonal, preferring the top layer, which pickers reach.
         self.corners = (mesh.vertices @ [[-1, -1, 1, 1], [0.1] * 4, [-1, 1, -1, 1]]).argmax(0)
 
     @classmethod
@@ -196,9 +195,9 @@ class ClothTask(PickingTask):
         return self.world.positions[self.corners]
 
     def material_drawing(self, palette: picture.Palette) -> picture.Drawing:
-        front, back = (palette["front"], palette["back"])[
-            :: -1 if self.config.get("flip_mesh") else 1
-        ]
+        front, back = palette["front"], palette["back"]
+        if self.config.get("flip_mesh"):
+            front, back = back, front
         return [], Sheet(picture.upright(self.world.positions), self.triangles, front, back)
 
 

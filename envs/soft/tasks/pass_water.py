@@ -49,5 +49,5 @@ class PassWater(WaterTask):
         sizes = cup.length, cup.width, cup.height
         return np.array([cup.pose[0], *sizes, points[:, 1].max(), inside, 1 - inside])
 
-    def marks(self, palette: picture.Palette) -> list[np.ndarray]:
+    def goal_markers(self, palette: picture.Palette) -> list[np.ndarray]:
         return [picture.boxes([(GOAL, 0, 0)], (0.01, 0.001, 0.3), palette["goal"], scene.GOAL)]

@@ -22,7 +22,8 @@ class PickingTask(SoftTask):
     particle_radius: ClassVar[float]  # SoftGym's, which adds to the reach of a grip
     half_workspace: ClassVar[tuple[float, float]]  # in x and z, around where the pickers start
     ceiling: ClassVar[float]
-    recenters: ClassVar[bool] = True  # the pick-and-place workspaces on the start, from version 1
+    # From version 1, whether the pick-and-place workspace is centred on the pickers' start.
+    recenters: ClassVar[bool] = True
 
     @classmethod
     def action_bounds(cls, rig: Rig) -> pickers.Bounds:

@@ -51,10 +51,8 @@ class PourWater(WaterTask):
         return -STRIDES, STRIDES
 
     def capacity(self) -> float:
-        target = (self.block_sides + _TARGET_CLEARANCE).prod() * self.config["glass"][
-            "poured_height"
-        ]
-        return min(super().capacity(), target)
+        base = (self.block_sides + _TARGET_CLEARANCE).prod()
+        return min(super().capacity(), base * self.config["glass"]["poured_height"])
 
     def pivot_pose(self) -> np.ndarray:
         return _raised(self.cup.pose, self.pivot)
@@ -69,7 +67,7 @@ class PourWater(WaterTask):
         self.cup.follow(poses[np.minimum(ticks, np.append(blocked, True).argmax())])
 
     def shares(self) -> tuple[float, float]:
-        """Of the water: in the target and not in the source, and in the source."""
+        """The share of the water in the target but not the source, and the share in the source."""
         source, target = (cup.contains(self.world.positions) for cup in (self.cup, self.target))
         return (target & ~source).mean(), source.mean()
 
@@ -80,15 +78,15 @@ class PourWater(WaterTask):
         cup, target, pose = self.cup, self.target, self.pivot_pose()
         sizes = target.height, target.length, target.width
         own = [*pose, cup.length, cup.width, cup.height, target.pose[0] + pose[0], *sizes]
-        return np.array([*own, self.world.positions[:, 1].max(), *self.progress()])
+        return np.array([*own, self.world.positions[:, 1].max(), *self._last_key_points()])
 
-    def progress(self) -> tuple[float, float]:
-        """The last two key points. From version 1, water that is in both cups counts in both."""
+    def _last_key_points(self) -> tuple[float, float]:
+        """The shares in the target and the source. From version 1, water in both counts in both."""
         poured, left = self.shares()
         return self.target.contains(self.world.positions).mean() if self.version else poured, left
 
 
 def _raised(poses: np.ndarray, height: float) -> np.ndarray:
-    """Of the point that is `height` further up the cup's own axis."""
+    """The poses of the point that is `height` further up the cup's own axis."""
     tilt = poses[..., 2]
     return poses + height * np.stack([np.sin(tilt), np.cos(tilt), 0 * tilt], -1)

@@ -33,13 +33,13 @@ class PourWaterAmount(PourWater):
         amount = self.config["target_amount"]
         return {"performance": -abs(self.shares()[0] - amount), "target": amount}
 
-    def progress(self) -> tuple[float, float]:
+    def _last_key_points(self) -> tuple[float, float]:
         return self.line, self.config["target_amount"]
 
     def point_cloud(self, size: int) -> np.ndarray:
         return np.append(super().point_cloud(size), np.float32(self.config["target_amount"]))
 
-    def marks(self, palette: picture.Palette) -> list[np.ndarray]:
+    def goal_markers(self, palette: picture.Palette) -> list[np.ndarray]:
         cup, x, thin = self.target, self.target.pose[0], 0.003
         across, deep = cup.length / 2 + cup.border, cup.width / 2 + cup.border
         centers = [(x + across, 0), (x - across, 0), (x, deep), (x, -deep)]

@@ -59,7 +59,7 @@ class RopeTask(PickingTask):
         if variant.size is not None:
             (length,) = numbers_of("A rope's size", variant.size, 1, _SHORTEST, _LONGEST)
             config["segment"] = round(2 * length / config["radius"])
-            # Where they are on the usual rope. SoftGym's rule would bunch them on a short one.
+            # The key points keep their places along the rope. SoftGym's rule would bunch them.
             config["keys"] = [round(tenth * config["segment"] / 10) for tenth in range(9)]
         return config
 

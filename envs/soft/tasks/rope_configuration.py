@@ -27,7 +27,7 @@ LETTERS = {
 
 
 class RopeConfiguration(RopeTask):
-    """With the `reward_type` `index`, each particle has its own place, and none may swap."""
+    """Key points are matched to the letter's, unless SoftGym's `reward_type` is `index`."""
 
     success = 0.7
 

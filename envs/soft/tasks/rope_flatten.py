@@ -6,7 +6,7 @@ import numpy as np
 
 from envs.soft.tasks.rope import RopeTask
 
-_MOST_AT_START = 0.7  # of its length between its ends, or there would be nothing to gain
+_MOST_AT_START = 0.7  # the ends' distance as a share of the length, to leave room to gain
 _MOST_TUGS = 50  # a stiff rope may never bend so far
 
 

@@ -10,10 +10,8 @@ from envs.soft.task import Config, Variant, numbers_of
 from envs.soft.tasks.cloth import COARSE_SPACING, FULL_SPACING, ClothTask
 
 _USUAL = (shirts.SMALLEST + shirts.LARGEST) / 2
-_SMALLEST, _LARGEST = (
-    0.3,
-    1,
-)  # m from cuff to cuff. At the first, a coarse sleeve is three cells wide
+# In metres from cuff to cuff. At the smallest, a coarse sleeve is three cells wide.
+_SMALLEST, _LARGEST = 0.3, 1
 
 
 class ShirtTask(ClothTask):

@@ -20,13 +20,15 @@ _FULLEST = 0.8  # of a cup
 
 
 class WaterTask(SoftTask):
-    """The cup is sized by the block in `fluid`. With `particles`, that many share the block's volume."""
+    """A cup of water, whose size follows from SoftGym's starting block of particles, `fluid`.
+
+    If the config has `particles`, that many particles share the block's volume.
+    """
 
     fluid: ClassVar[dict[str, float]]
     clearance: ClassVar[float]  # by which the cup's inside is wider than the block
-    headroom: ClassVar[
-        float
-    ]  # m for each particle across, in the deeper-filled half of the variations
+    # Extra height in metres for each particle across, in the half of the cups that are fuller.
+    headroom: ClassVar[float]
 
     def __init__(self, config: Mapping[str, Any], rig: Rig) -> None:
         super().__init__(config, rig)
@@ -76,7 +78,7 @@ class WaterTask(SoftTask):
         return _COARSE_PARTICLES[0] if coarse else 4 * _SIDES[1] ** 3
 
     def capacity(self) -> float:
-        """Of the smallest cup that must hold the water."""
+        """The volume of the smallest cup that must hold the water."""
         return (self.block_sides + self.clearance).prod() * self.config["glass"]["height"]
 
     def prepare(self, random: np.random.Generator) -> None:
@@ -92,10 +94,10 @@ class WaterTask(SoftTask):
 
     def material_drawing(self, palette: picture.Palette) -> picture.Drawing:
         liquid = Liquid(picture.upright(self.world.positions), self.world.spacing, palette["water"])
-        return self.marks(palette), liquid
+        return self.goal_markers(palette), liquid
 
-    def marks(self, palette: picture.Palette) -> list[np.ndarray]:
-        """That show the goal."""
+    def goal_markers(self, palette: picture.Palette) -> list[np.ndarray]:
+        """The shapes that show the goal in an image."""
         return []
 
 

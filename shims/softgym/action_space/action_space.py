@@ -68,7 +68,7 @@ class Picker:
         self._center_on(center)
 
     def _take_over(self, scene: Scene, pickers: Pickers) -> None:
-        """Those that a task has placed. A workspace that a script has chosen keeps its size."""
+        """Adopts the pickers that a task has placed. A script's own workspace keeps its size."""
         self._scene, self._pickers = scene, pickers
         if np.array_equal(self._usual, [self.picker_low, self.picker_high]):
             low, high = pickers.workspace
@@ -85,7 +85,7 @@ class Picker:
         self.picker_low, self.picker_high = numbers("bounds", [picker_low, picker_high], 2, 3)
 
     def set_picker_pos(self, picker_pos: Any) -> None:
-        """It jumps there, and leaves what it holds behind."""
+        """The pickers jump there, and leave what they hold behind."""
         self._placed().positions[:] = numbers("picker positions", picker_pos, self.num_picker, 3)
 
     def get_picker_pos(self) -> np.ndarray:
@@ -101,9 +101,8 @@ class Picker:
 
     @staticmethod
     def _get_pos() -> tuple[np.ndarray, np.ndarray]:
-        return pyflex.get_shape_states().reshape(-1, 14)[:, :3], pyflex.get_positions().reshape(
-            -1, 4
-        )
+        pickers = pyflex.get_shape_states().reshape(-1, 14)[:, :3]
+        return pickers, pyflex.get_positions().reshape(-1, 4)
 
     def _checked(self, action: Any) -> np.ndarray:
         return finite_action(np.ravel(action), self.action_space.low.size)

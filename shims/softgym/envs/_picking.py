@@ -12,6 +12,8 @@ from envs.soft.tasks.picking import MAX_PICKERS, PickingTask
 from softgym.action_space.action_space import Picker, PickerPickPlace, PickerQPG
 from softgym.envs.flex_env import FlexEnv
 
+_TOOLS: dict[str, type[Picker]] = {"pickerpickplace": PickerPickPlace, "picker_qpg": PickerQPG}
+
 
 class PickingEnv(FlexEnv):
     _kind: ClassVar[type[PickingTask]]
@@ -38,13 +40,7 @@ class PickingEnv(FlexEnv):
         tool: Any = {"num_picker": count, "picker_radius": self.picker_radius}
         tool |= {"picker_threshold": picker_threshold, "particle_radius": kind.particle_radius}
         tool |= {"picker_low": (-x, 0, -z), "picker_high": (x, kind.ceiling, z)}
-        self.action_tool: Picker
-        if action_mode == "picker_qpg":
-            self.action_tool = PickerQPG(**tool)
-        else:
-            self.action_tool = (PickerPickPlace if action_mode == "pickerpickplace" else Picker)(
-                **tool
-            )
+        self.action_tool: Picker = _TOOLS.get(action_mode, Picker)(**tool)
         super().__init__(observation_mode, action_mode, **kwargs)
 
     def _rig(self) -> Rig:

@@ -12,7 +12,7 @@ from envs.soft.world import is_sound
 from pyflex._arrays import checked_shapes, numbers
 from pyflex._scene import Scene
 
-_EXACT = "physzoo_solids"  # which SoftGym's keys lack: the grips, and poses in full precision
+_EXACT = "physzoo_solids"  # a key of ours, for the grips and the solids' poses in full precision
 
 
 def state_of(scene: Scene) -> dict[str, Any]:

@@ -18,7 +18,7 @@ class Viewing:
     camera_name: str
     camera_params: dict[str, Any]
     recording = False
-    _chosen_cameras: dict[str, Any]  # by a script, in order; they outlast the scene
+    _chosen_cameras: dict[str, Any]  # those that a script set, in order; they outlast the scene
 
     def _activate(self) -> Scene:
         raise NotImplementedError

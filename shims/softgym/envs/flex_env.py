@@ -93,7 +93,7 @@ class FlexEnv(Viewing):
         self.observation_space = space_of(FlexEnv._get_obs(self))
 
     def seed(self, seed: int | None = None) -> list[int]:
-        """It decides the variations, and which of them are drawn."""
+        """The seed decides the variations, and which of them each reset draws."""
         seed = int(np.random.default_rng().integers(2**32)) if seed is None else seed
         check_integer("seed", seed, 0)
         self._seed, self._random = seed, np.random.default_rng(seed)
@@ -221,11 +221,11 @@ class FlexEnv(Viewing):
         return self._task.info() if self._is_scored() else {}
 
     def _is_scored(self) -> bool:
-        """A user's own task, on a bare cloth or rope, is not."""
+        """False for a user's own env on a bare cloth or rope, whose task has no `measure`."""
         return self._kind.measure is not SoftTask.measure
 
     def _rig(self) -> Rig:
-        """A tick at a time, since a subclass's `_step` is one tick."""
+        """The task acts for one tick at a time, since a subclass's `_step` is one tick."""
         return Rig(self.action_mode, 1)
 
     def _begin(self) -> None:
@@ -289,7 +289,7 @@ class FlexEnv(Viewing):
         return self._drawn_config(np.random.default_rng([self._seed, index])) | fixed
 
     def _start_of(self, index: int, config: Config | None = None) -> dict[str, Any]:
-        """It is made in a scene of its own, so that the env's stays as it is."""
+        """Makes a variation's start state in a scene of its own, so that the env's is untouched."""
         if config is None:
             own = isinstance(self.cached_configs, Variations)
             config = self.cached_configs[index] if own else self._config_of(index)

@@ -25,7 +25,7 @@ class _Running:
 
 
 class NormalizedEnv:
-    """What it does not have itself is read from the env, and set on it."""
+    """A wrapper. Attributes that it lacks are read from the env, and set on the env."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ from envs import UserError
 from envs.manipulation.env import ManipulationEnv
 from envs.manipulation.metaworld import MetaWorldEnv
 from envs.manipulation.metaworld.tasks import TASKS, original_name
-from envs.manipulation.shapes import BACKGROUND, GOAL, OBJECT, ROBOT
+from envs.render.scene import BACKGROUND, GOAL, OBJECT, ROBOT
 from runners import evaluate
 
 needs_metaworld = pytest.mark.skipif(
@@ -32,7 +32,8 @@ needs_metaworld = pytest.mark.skipif(
     reason="needs the extra physzoo[metaworld]",
 )
 PLACEMENTS = 6
-MANUAL = (Path(__file__).parents[3] / "docs" / "metaworld.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+MANUAL = (DOCS / "metaworld.md").read_text(encoding="utf-8")
 
 
 def make(name, **keywords):
@@ -83,7 +84,8 @@ def test_every_task_has_an_id():
 
 
 def test_the_manual_says_how_each_goal_is_known():
-    rows = re.findall(r"^\| `metaworld/(\w+)-v0` \| (\w+) ", MANUAL, re.MULTILINE)
+    gallery = (DOCS / "gallery" / "metaworld.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^`metaworld/(\w+)-v0`.*?\[(\w+)\]\(#goals-in-images", gallery, re.M | re.S)
     assert dict(rows) == {name: task.goal for name, task in TASKS.items()}
 
 

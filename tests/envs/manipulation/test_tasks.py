@@ -9,7 +9,8 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from agents.control.experts import tabletop as tabletop_experts
 from envs import UserError
-from envs.manipulation import adroit, shapes
+from envs.manipulation import adroit
+from envs.render.scene import OBJECT, ROBOT
 
 TABLETOP = [f"manip/{name}-v0" for name in ("Pick", "Push", "Bowl")]
 ADROIT = [f"adroit/{name}-v0" for name in ("Door", "Hammer", "Pen", "Relocate")]
@@ -58,8 +59,8 @@ def test_an_episode_depends_on_its_seed_alone_and_on_a_restored_state(env_id):
 def test_pixel_mode_tells_nothing_of_the_objects_but_by_the_image(env_id):
     env = started(env_id, obs_mode="pixels", depth=True, mask=True)
     seen = [env.reset(seed=seed)[0] for seed in range(5)]
-    assert all({shapes.ROBOT, shapes.OBJECT} <= set(each["mask"].ravel()) for each in seen)
-    assert all(0.2 < each["depth"][each["mask"] == shapes.OBJECT].mean() < 2 for each in seen)
+    assert all({ROBOT, OBJECT} <= set(each["mask"].ravel()) for each in seen)
+    assert all(0.2 < each["depth"][each["mask"] == OBJECT].mean() < 2 for each in seen)
     env.data.qpos[-2 if "Door" in env_id else -6] += 0.02
     env.data.qvel[-1] += 1
     assert same(env.set_state(env.get_state())["robot"], seen[-1]["robot"])
