@@ -57,7 +57,7 @@ class Entry:
         return gymnasium.make(self.id).unwrapped
 
     def prose(self, field: str) -> str:
-        """A field of the entry, which may use the other fields, `name`, `env` and its time limit, `steps`."""
+        """A field, which may use the other fields, `name`, `env`, and `steps`, the time limit."""
         steps = gymnasium.spec(self.id).max_episode_steps or getattr(self.env, "horizon", None)
         template = _PROSE.from_string(self.data.get(field, ""))
         return template.render(self.data, name=self.name, env=self.env, steps=steps)
