@@ -1,1 +1,4 @@
-"""Scripts that produce every published figure. Run them as `python -m benchmarks.NAME`."""
+"""The scripts behind every published figure and picture. Run one as `python -m benchmarks.NAME`.
+
+Each writes its own tables of docs/results.md, through `results.py`. That page lists the scripts.
+"""

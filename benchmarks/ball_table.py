@@ -1,7 +1,7 @@
 """Simulates the 100,000 standard actions on every ball task, and packs each template's verdicts.
 
-That takes about nine CPU hours. Run it again to resume: it skips the templates that are packed, and
-keeps the rows of an unfinished one in the outcome table under $PHYSZOO_HOME.
+Run it again to resume: it skips the templates that are packed, and keeps the rows of an unfinished
+one in the outcome table under $PHYSZOO_HOME.
 """
 
 import numpy as np
@@ -14,6 +14,11 @@ from envs.phyre.task import template_of
 
 
 def main(threads: int = 1) -> None:
+    """Packs the missing templates into envs/phyre/data/ball_verdicts. That takes about nine CPU hours.
+
+    Args:
+        threads: Number of threads that simulate actions.
+    """
     table = OutcomeTable("ball")
     ball_table.FOLDER.mkdir(parents=True, exist_ok=True)
     for template in dict.fromkeys(map(template_of, catalog.task_ids("ball"))):

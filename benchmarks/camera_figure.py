@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 import envs  # noqa: F401
+from benchmarks.results import picture_path
 
 _SIZE = 144, 176
 _ROWS = {
@@ -24,7 +25,7 @@ def main() -> None:
         look = ["colors", "lighting", "camera"]
         pictures += [_picture(env_id, seed, randomize=look) for seed in range(1, 4)]
         rows.append(np.hstack(pictures))
-    Image.fromarray(np.vstack(rows)).save("docs/cameras.png", optimize=True)
+    Image.fromarray(np.vstack(rows)).save(picture_path("cameras.png"), optimize=True)
 
 
 def _picture(env_id: str, seed: int, **keywords: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The evaluator's own speed and memory. Run it on a quiet machine with two cores or more."""
+"""The evaluator's own speed and memory."""
 
 import os
 import statistics
@@ -12,18 +12,43 @@ from pathlib import Path
 
 import tyro
 
+from benchmarks.results import Table, span
+from envs.core.errors import check_choice
+
+START = Table("evaluator-start", ("What is timed", "Time"))
+PENDULUM = Table("evaluator-sb3", ("Envs", "Steps a second", "Relative to `evaluate_policy`"))
+RETURNS = Table(
+    "evaluator-return", ("Return from `physzoo eval`", "From `evaluate_policy`"), keys=0
+)
+SCALE = Table("evaluator-scale", ("Episodes", "ms an episode", "Peak MB", "Seconds for the report"))
+WORKERS = Table(
+    "evaluator-workers",
+    ("Setup", "Agent", "Start", "One worker", "Two workers", "Speed-up"),
+    keys=2,
+)
+
 _ROUNDS = 3
 _COMMANDS = ("eval", "train", "collect", "demos", "report", "cache")
-_FOLDS = (
-    "--env phyre/BallCross-v0 --agent finite-diff",
-    "--env phyre/BallWithin-v0 --agent ranker --pretrained",
-    "--env phyre/TwoBallsCross-v0 --agent finite-diff",
-    "--env phyre/TwoBallsWithin-v0 --agent ranker --pretrained",
+_FOLDS = (  # a setup, and an agent with its flags
+    ("BallCross", "finite-diff"),
+    ("BallWithin", "ranker --pretrained"),
+    ("TwoBallsCross", "finite-diff"),
+    ("TwoBallsWithin", "ranker --pretrained"),
 )
+_PENDULUM_EPISODES = 96
+_BASELINE, _COUNTS = 1000, (10_000, 100_000)  # episodes of CartPole
 
 
 def main(only: tuple[str, ...] = ("start", "pendulum", "workers", "scale")) -> None:
+    """Writes the tables on the evaluator. Run it on a quiet machine with two cores or more.
+
+    Args:
+        only: The parts to measure: the time to start, the speed beside Stable-Baselines3 on
+            Pendulum, the gain from a second worker, and the cost of many episodes.
+    """
     parts = {"start": _start, "pendulum": _pendulum, "workers": _workers, "scale": _scale}
+    for name in only:
+        check_choice("part", name, parts)
     for name in only:
         # Each in a process of its own, since a command's peak memory starts from its parent's.
         with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as process:
@@ -42,19 +67,19 @@ def _measured(*arguments: object) -> tuple[float, float]:
 
 
 def _start(folder: Path) -> None:
-    helps = {
-        n: statistics.median(_measured("-m", f"runners.{n}", "--help")[0] for _ in range(5))
-        for n in _COMMANDS
-    }
-    print(f"--help: {min(helps.values()):.2f} to {max(helps.values()):.2f} s")
+    helps = [
+        statistics.median(_measured("-m", f"runners.{name}", "--help")[0] for _ in range(5))
+        for name in _COMMANDS
+    ]
+    START.write("`--help` of a command", f"{span(helps, '.2f')} s")
     script = "import gymnasium; from time import time; t = time(); import envs; print(time() - t)"
     added = statistics.median(
         float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(5)
     )
-    print(f"import envs adds {1000 * added:.1f} ms")
+    START.write("`import envs`, after Gymnasium", f"{1000 * added:.1f} ms")
 
 
-def _pendulum(folder: Path, episodes: int = 96) -> None:
+def _pendulum(folder: Path) -> None:
     """Each side loads the zip and makes its envs, and ours also writes its run."""
     import torch
     from stable_baselines3 import SAC
@@ -64,6 +89,7 @@ def _pendulum(folder: Path, episodes: int = 96) -> None:
     from runners import Run, evaluate
 
     torch.set_num_threads(1)
+    episodes = _PENDULUM_EPISODES
     SAC("MlpPolicy", "Pendulum-v1", buffer_size=300, seed=0).learn(300).save(
         path := folder / "model.zip"
     )
@@ -84,16 +110,14 @@ def _pendulum(folder: Path, episodes: int = 96) -> None:
         return evaluate_policy(SAC.load(path), make_vec_env("Pendulum-v1", envs, seed), count)[0]
 
     (episode,) = ours(1, 1).episodes
-    print(
-        f"One episode's return: {episode['return']:.6f}, and SB3's {theirs(1, 1, episode['seed'])}"
-    )
+    RETURNS.write(f"{episode['return']:.6f}", f"{theirs(1, 1, episode['seed']):.6f}")
     for envs in (1, 8):
         times = [(_timed(ours, envs), _timed(theirs, envs)) for _ in range(_ROUNDS)]
         rate, ratio = (
             statistics.median(each)
             for each in zip(*((200 * episodes / a, b / a) for a, b in times), strict=True)
         )
-        print(f"{envs} envs: {rate:,.0f} steps a second, {ratio:.2f} times evaluate_policy")
+        PENDULUM.write(envs, f"{rate:,.0f}", f"{ratio:.2f}")
 
 
 def _timed(work: Callable[[int], object], envs: int) -> float:
@@ -104,32 +128,36 @@ def _timed(work: Callable[[int], object], envs: int) -> float:
 
 def _workers(folder: Path) -> None:
     """Whole commands, from start to end."""
-    for job in _FOLDS:
-        flags = ["-m", "runners.eval", *job.split(), "--fold", "0"]
+    for setup, agent in _FOLDS:
+        flags = f"-m runners.eval --env phyre/{setup}-v0 --agent {agent} --fold 0".split()
         _measured(*flags, "--episodes", 1, "--out", tempfile.mkdtemp(dir=folder))  # compiles
         start, one, two = (
             _measured(*flags, *more, "--out", tempfile.mkdtemp(dir=folder))[0]
             for more in (("--episodes", 1), ("--workers", 1), ("--workers", 2))
         )
-        print(f"| `{job}` | {start:.1f} | {one:.1f} | {two:.1f} | {one / two:.2f} |")
+        cells = f"{start:.1f}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
+        WORKERS.write(f"`{setup}`", f"`{agent.split()[0]}`", *cells)
 
 
 def _scale(folder: Path) -> None:
-    """The time of a run of 1,000, with its start and its pictures, is taken off."""
+    """The time of a short run is subtracted, which leaves out the start and the pictures."""
     flags = ["-m", "runners.eval", "--env", "CartPole-v1", "--agent", "random"]
     rounds = [
         {
             count: _measured(*flags, "--episodes", count, "--out", folder / f"{count}-{number}")
-            for count in (1000, 10_000, 100_000)
+            for count in (_BASELINE, *_COUNTS)
         }
         for number in range(_ROUNDS)
     ]
-    for count in (10_000, 100_000):
-        seconds = statistics.median(each[count][0] - each[1000][0] for each in rounds)
+    largest = max(_COUNTS)
+    report, _ = _measured(
+        "-m", "runners.report", folder / f"{largest}-0", "--out", folder / "report"
+    )
+    for count in _COUNTS:
+        seconds = statistics.median(each[count][0] - each[_BASELINE][0] for each in rounds)
         memory = max(each[count][1] for each in rounds)
-        print(f"{count:,} episodes: {1000 * seconds / (count - 1000):.2f} ms, {memory:.0f} MB")
-    seconds, _ = _measured("-m", "runners.report", folder / "100000-0", "--out", folder / "report")
-    print(f"The report on the larger, with its page: {seconds:.1f} s")
+        cells = f"{1000 * seconds / (count - _BASELINE):.2f}", f"{memory:.0f}"
+        SCALE.write(f"{count:,}", *cells, f"{report:.1f}" if count == largest else "")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,11 @@ import numpy as np
 import tyro
 from scipy.special import ndtr
 
+from benchmarks.results import Table
 from runners.store.figures import Figures, estimate
+
+_TRIALS, _SCENES = 1000, (5, 20, 100)
+COVERAGE = Table("intervals", ("Figure", *(f"{count} scenes" for count in _SCENES)))
 
 
 class Study(NamedTuple):
@@ -74,13 +78,15 @@ def coverage(study: Study, scenes: int, trials: int) -> float:
     return hits / trials
 
 
-def main(trials: int = 1000, scenes: tuple[int, ...] = (5, 20, 100)) -> None:
-    """Prints the coverage in percent, as a Markdown table."""
-    print("| Figure |", " | ".join(f"{count} scenes" for count in scenes), "|")
-    print("|---" * (1 + len(scenes)) + "|")
+def main(trials: int = _TRIALS) -> None:
+    """Writes how often the interval holds the true mean, in percent, for each kind of study.
+
+    Args:
+        trials: Number of simulated studies for each cell.
+    """
     for name, study in STUDIES.items():
-        shares = (f"{100 * coverage(study, count, trials):.1f}" for count in scenes)
-        print(f"| {name} |", " | ".join(shares), "|", flush=True)
+        shares = (f"{100 * coverage(study, count, trials):.1f}" for count in _SCENES)
+        COVERAGE.write(name, *shares, full_size=trials == _TRIALS)
 
 
 if __name__ == "__main__":

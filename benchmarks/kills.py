@@ -19,6 +19,8 @@ import numpy as np
 import tyro
 
 from agents.checkpoints import CONFIG, Checkpoint
+from benchmarks.results import Table
+from envs.core.errors import check_choice
 from envs.core.storage import home
 from runners import Run, collect_demos
 from runners.store.reader import HEADER, PROGRESS, SUMMARY, key_of
@@ -33,21 +35,41 @@ _COMMANDS = {
 }
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
 _PATIENCE = 60.0  # seconds for a command and its workers to end, after a signal
+_INTERRUPTIONS = 200
+
+_AFTER_WORK, _RUNS = "After new work was stored", "Runs, all equal to the unbroken one"
+TALLY = Table(
+    "kills", ("Interruptions", *(how.name for how in _SIGNALS), _AFTER_WORK, _RUNS), keys=0
+)
 
 
 def main(
-    interruptions: int = 200, seed: int = 0, commands: tuple[str, ...] = (*_COMMANDS,)
+    interruptions: int = _INTERRUPTIONS, seed: int = 0, commands: tuple[str, ...] = (*_COMMANDS,)
 ) -> None:
-    """The interruptions are shared out among the commands, and the three signals take turns."""
-    chance = random.Random(seed)
+    """Writes the counts if every run resumes exactly, and stops with an error if one does not.
+
+    Args:
+        interruptions: Number of signals, which are shared out among the commands. The three kinds
+            of signal take turns.
+        seed: Seed of the moments at which the signals are sent.
+        commands: The commands to interrupt.
+    """
+    for name in commands:
+        check_choice("command", name, _COMMANDS)
+    chance, tally = random.Random(seed), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
         collect_demos("manip/Pick-v0", "scripted", episodes=20, out=Path(folder, "demos"))
         for number, name in enumerate(commands):
             share = len(range(number, interruptions, len(commands)))
-            _try_out(name, share, Path(folder, name), chance)
+            tally += _try_out(name, share, Path(folder, name), chance)
+    full_size = interruptions == _INTERRUPTIONS and sorted(commands) == sorted(_COMMANDS)
+    TALLY.write(
+        interruptions, *(tally[column] for column in TALLY.columns[1:]), full_size=full_size
+    )
 
 
-def _try_out(name: str, interruptions: int, folder: Path, chance: random.Random) -> None:
+def _try_out(name: str, interruptions: int, folder: Path, chance: random.Random) -> Counter[str]:
+    """Returns one command's counts, by the columns of the table."""
     folder.mkdir()
     # The second time, it starts and finds nothing to do.
     seconds, start_up = (_seconds_for(name, folder / "whole") for _ in range(2))
@@ -71,11 +93,8 @@ def _try_out(name: str, interruptions: int, folder: Path, chance: random.Random)
         found = _contents(out)
         unequal = [file for file in found | expected if found.get(file) != expected.get(file)]
         _check(not unequal, f"a resumed {name} differs from the unbroken one in {unequal}")
-    signals = ", ".join(f"{count} {how}" for how, count in sent.items())
-    print(
-        f"{name}: {signals}, {at_work} after new work; all {runs} runs equal the unbroken one",
-        flush=True,
-    )
+    print(f"{name}: all {runs} runs equal the unbroken one", flush=True)
+    return sent + Counter({_AFTER_WORK: at_work, _RUNS: runs})
 
 
 def _seconds_for(name: str, out: Path) -> float:
@@ -85,7 +104,7 @@ def _seconds_for(name: str, out: Path) -> float:
 
 
 def _interrupt(process: subprocess.Popen, how: signal.Signals, chance: random.Random) -> bool:
-    """Returns whether that cut the command short, which it does not if that was about to end."""
+    """Returns whether the signal cut the command short. It does not if the command was about to end."""
     # Either the command alone, which leaves its workers orphans, or all at once.
     chance.choice([os.kill, os.killpg])(process.pid, how)
     said = process.communicate(timeout=_PATIENCE)[1]  # which waits for the workers too

@@ -3,7 +3,6 @@
 It needs the git history. The two versions take turns, so run it on a quiet machine.
 """
 
-import json
 import time
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,20 @@ import tyro
 
 from agents import TrainingData, registry
 from agents.demonstrations import Demonstrations
+from benchmarks.release import ROUNDS, median_rates
+from benchmarks.results import Table
 from runners.collection import collect
+
+UPDATES = Table(
+    "cloning-speed",
+    (
+        "Pictures",
+        "`bc`, batch of 32",
+        "`flow`, batch of 32",
+        "Release 0.1's `bc`, batch of 64",
+        "Release 0.1's `bc`, batch of 32",
+    ),
+)
 
 _ENV = "manip/Pick-v0"
 _WARM_UP, _TIMED = 40, 160  # steps
@@ -25,19 +37,17 @@ _LEARNERS = {
 }
 
 
-def main(rounds: int = 3, within: Path | None = None) -> None:
-    """Prints the median rate of each.
+def main(rounds: int = ROUNDS) -> None:
+    """Writes the median rate of each learner, in this tree and in release 0.1.
 
     Args:
-        rounds: Turns that each version takes.
-        within: A folder of demonstrations, with which to time only the version that is imported.
+        rounds: Number of turns that each version takes.
     """
-    if within:
-        print(json.dumps(_rates(within)))
-        return
-    from benchmarks.release import print_rates  # which the release's own tree lacks
-
-    print_rates(__file__, "updates", rounds)
+    then, now = median_rates("benchmarks.learning_speed:_rates", rounds)
+    columns = (now, "bc"), (now, "flow"), (then, "bc"), (then, "bc, batch of 32")
+    for scene in _SCENES:
+        cells = (f"{rates[f'{scene}: {learner}']:.0f}" for rates, learner in columns)
+        UPDATES.write(scene, *cells, full_size=rounds == ROUNDS)
 
 
 def _rates(folder: Path) -> dict[str, float]:

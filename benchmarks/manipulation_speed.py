@@ -14,9 +14,26 @@ from typing import Any
 import gymnasium
 import mujoco
 import numpy as np
+import tyro
 
 from agents import registry
+from benchmarks.results import Table
 from envs.manipulation.gl import GlRenderer
+
+RATES = Table(
+    "rendering-speed",
+    (
+        "Env",
+        "Camera",
+        "Pixels",
+        "Our frames",
+        "GL's frames",
+        "Ratio",
+        "Steps with pixels",
+        "Steps with state",
+    ),
+    keys=3,
+)
 
 _SECONDS, _ROUNDS, _EPISODES, _STEPS = 0.4, 5, 3, 100
 _ROWS = (  # an env, a camera and an image size
@@ -32,20 +49,16 @@ _ROWS = (  # an env, a camera and an image size
 
 
 def main() -> None:
+    """Writes a row for each env and camera. It needs MUJOCO_GL=osmesa and the metaworld extra."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print("| Env | Camera | Pixels | Ours | Software GL | Ratio | Pixel steps | State steps |")
-    print("|---" * 8 + "|")
     for env_id, camera, size in _ROWS:
         keywords = {"cameras": [camera], "image_size": size}
         frames = [_drawing(env_id, keywords, use_gl) for use_gl in (False, True)]
         steps = [_stepping(env_id, keywords, obs_mode) for obs_mode in ("pixels", "state")]
         rates = [[*(draw() for draw in frames), *map(_rate, steps)] for _ in range(_ROUNDS)]
         ours, gl, pixels, state = np.median(rates, 0)
-        print(
-            f"| `{env_id}` | `{camera}` | {size} | {ours:,.0f} | {gl:,.0f} | {ours / gl:.1f} "
-            f"| {pixels:,.0f} | {state:,.0f} |",
-            flush=True,
-        )
+        cells = f"{ours:,.0f}", f"{gl:,.0f}", f"{ours / gl:.1f}", f"{pixels:,.0f}", f"{state:,.0f}"
+        RATES.write(f"`{env_id}`", f"`{camera}`", size, *cells)
 
 
 def _drawing(env_id: str, keywords: dict[str, Any], use_gl: bool) -> Callable[[], float]:
@@ -112,4 +125,4 @@ def _rate(work: Callable[[], Any]) -> float:
 
 
 if __name__ == "__main__":
-    main()
+    tyro.cli(main)

@@ -1,4 +1,4 @@
-"""The success of Meta-World's own experts on its 50 tasks. It prints the table of docs/metaworld.md."""
+"""The success of Meta-World's own experts on its 50 tasks. It needs the metaworld extra."""
 
 import math
 import pickle
@@ -6,25 +6,33 @@ import statistics
 from typing import Any
 
 import gymnasium
-import metaworld
 import tyro
-from metaworld.policies import ENV_POLICY_MAP
 
 from agents import registry
+from benchmarks.results import Table
+from envs.core.errors import check_choice
 from envs.manipulation.metaworld.tasks import TASKS, original_name
 
 _LIMITS = (200, 500)  # steps: the imitation papers' limit, and the benchmark's
+_SEEDS = 100
+
+_COLUMNS = tuple(f"Within {limit} steps" for limit in _LIMITS)
+SUCCESS = Table("metaworld-experts", ("Task", *_COLUMNS), averaged=_COLUMNS)
+FAILURES = Table(
+    "metaworld-failures", ("Failed episodes", "Those that also fail in plain Meta-World"), keys=0
+)
 
 
-def main(only: tuple[str, ...] = tuple(TASKS), seeds: int = 100) -> None:
-    """Each episode that fails is played again in plain Meta-World, from the same placement.
+def main(only: tuple[str, ...] = tuple(TASKS), seeds: int = _SEEDS) -> None:
+    """Writes each expert's success, and plays each failed episode again in plain Meta-World.
 
     Args:
-        only: The tasks to measure.
+        only: The tasks to measure, such as `PickPlace`.
         seeds: The number of episodes of each task. Their seeds count from 0.
     """
-    print("| Id | Goal | Within 200 steps | Within 500 steps |\n|---|---|---|---|")
-    rates, failed_there_too = [], []
+    for name in only:
+        check_choice("task", name, TASKS)
+    failed_there_too, full_size = [], seeds == _SEEDS
     for name in only:
         env: Any = gymnasium.make(f"metaworld/{name}-v0").unwrapped
         steps = []
@@ -32,14 +40,10 @@ def main(only: tuple[str, ...] = tuple(TASKS), seeds: int = 100) -> None:
             steps.append(_steps_to_success(env, seed))
             if steps[-1] == math.inf:
                 failed_there_too.append(not _plain_succeeds(env))
-        rates.append([statistics.fmean(count <= limit for count in steps) for limit in _LIMITS])
-        cells = " | ".join(f"{rate:.0%}" for rate in rates[-1])
-        print(f"| `metaworld/{name}-v0` | {TASKS[name].goal} | {cells} |", flush=True)
-    means = " | ".join(f"{statistics.fmean(column):.1%}" for column in zip(*rates, strict=True))
-    print(f"| Mean | | {means} |")
-    print(
-        f"Plain Meta-World fails {sum(failed_there_too)} of our {len(failed_there_too)} failures."
-    )
+        rates = (statistics.fmean(count <= limit for count in steps) for limit in _LIMITS)
+        SUCCESS.write(name, *(f"{100 * rate:.0f}" for rate in rates), full_size=full_size)
+    full_size &= sorted(only) == sorted(TASKS)
+    FAILURES.write(len(failed_there_too), sum(failed_there_too), full_size=full_size)
 
 
 def _steps_to_success(env: Any, seed: int) -> float:
@@ -52,6 +56,9 @@ def _steps_to_success(env: Any, seed: int) -> float:
 
 def _plain_succeeds(env: Any) -> bool:
     """With nothing of ours but the placement."""
+    import metaworld  # here, so that the tests can read this module's tables without the extra
+    from metaworld.policies import ENV_POLICY_MAP
+
     name, placement = original_name(env.name), env._original.env._last_rand_vec
     kind, policy = metaworld.ALL_V3_ENVIRONMENTS[name], ENV_POLICY_MAP[name]()
     task = {"env_cls": kind, "rand_vec": placement, "partially_observable": False}

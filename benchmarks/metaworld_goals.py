@@ -1,4 +1,7 @@
-"""How an image shows each Meta-World goal."""
+"""How an image shows each Meta-World goal. It needs the metaworld extra.
+
+It prints the evidence for each task's `goal` in envs/manipulation/metaworld/tasks.py.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Times the whole 100k cache of a fold through `import phyre`, on one core and in an empty home."""
+"""Times reading the 100,000 verdicts of every ball task through `import phyre`, on one core."""
 
 import os
 import subprocess
@@ -8,25 +8,30 @@ import time
 
 import tyro
 
+from benchmarks.phyre_speed import LOADING
 from envs.phyre.data import wheel
 
 _SCRIPT = """
-import sys, phyre
-tasks = sum(phyre.get_fold(sys.argv[1], 0), ())
+import phyre
+tasks = sum(phyre.get_fold("ball_within_template", 0), ())
 statuses = phyre.get_default_100k_cache("ball").get_sample(tasks, None)["simulation_statuses"]
 print(f"{statuses.shape} statuses, of which {(statuses == 1).mean():.2%} solve")
 """
+_RUNS = {
+    "Reading every ball verdict, the first time": ".0f",
+    "Reading every ball verdict, later": ".1f",
+}
 
 
-def main(setup: str = "ball_within_template") -> None:
-    """The first run converts the tasks and compiles. Only the wheel is not downloaded again."""
+def main() -> None:
+    """Times two runs in an empty $PHYSZOO_HOME. The first converts the tasks and compiles."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as home:
         variables = os.environ | {"PHYSZOO_HOME": home, wheel.SETTING: str(wheel.official_wheel())}
-        for run in ("first", "second"):
+        for label, form in _RUNS.items():
             started = time.perf_counter()
-            subprocess.run([sys.executable, "-c", _SCRIPT, setup], env=variables, check=True)
-            print(f"The {run} run takes {time.perf_counter() - started:.1f} s.", flush=True)
+            subprocess.run([sys.executable, "-c", _SCRIPT], env=variables, check=True)
+            LOADING.write(label, f"{time.perf_counter() - started:{form}} s")
 
 
 if __name__ == "__main__":

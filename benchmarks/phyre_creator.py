@@ -6,12 +6,14 @@ import warnings
 import numpy as np
 import tyro
 
+from benchmarks.results import Table
 from envs.phyre import Task
 from envs.phyre.data import catalog
 from envs.phyre.scripts import official_scripts
 from envs.phyre.task import template_of
 
 TOLERANCE = 1e-9  # pixels or radians
+REBUILT = Table("creator", ("Tier", "Templates", "Tasks", "Rebuilt", "Largest difference"))
 
 
 def rebuilt(template: str, count: int | None = None) -> list[tuple[Task, Task]]:
@@ -52,15 +54,12 @@ def _numbers(task: Task) -> np.ndarray:
 
 
 def main() -> None:
-    print("| Tier | Templates | Tasks | Rebuilt | Largest difference |")
-    print("|---|---|---|---|---|")
+    """Rebuilds every task from its template's official script, and writes a row for each tier."""
     for tier in catalog.TIERS:
         templates = dict.fromkeys(map(template_of, catalog.task_ids(tier)))
         errors = [difference(*pair) for template in templates for pair in rebuilt(template)]
-        counts = (
-            f"{len(templates)} | {len(errors):,} | {sum(error < TOLERANCE for error in errors):,}"
-        )
-        print(f"| {tier} | {counts} | {max(errors):.1g} |", flush=True)
+        counts = len(templates), len(errors), sum(error < TOLERANCE for error in errors)
+        REBUILT.write(f"`{tier}`", *(f"{count:,}" for count in counts), f"{max(errors):.1g}")
 
 
 if __name__ == "__main__":

@@ -5,16 +5,20 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tyro
 
+from benchmarks.results import Table
 from envs.phyre import load_task, outcomes
 from envs.phyre.data import catalog
 from envs.phyre.engines.official_setup import official_python
 
 VERDICTS = Path(__file__).parents[1] / "tests" / "data" / "phyre_verdicts.npz"
+CHECKS = Table("fidelity", ("Check", "Sample", "Result"))
 
 Pairs = dict[str, list[tuple[np.ndarray, np.ndarray]]]
 
@@ -71,7 +75,7 @@ def pixels_off(pairs: list[tuple[np.ndarray, np.ndarray]]) -> float:
 
 
 def feature_error(pairs: list[tuple[np.ndarray, np.ndarray]], frames: int | None = None) -> float:
-    """The largest difference in any feature. An angle of 0 is one of 1."""
+    """The largest difference in any feature. Angles are in turns, so 0 and 1 are the same."""
     largest = 0.0
     for ours, official in pairs:
         error = np.abs(ours[:frames] - official[:frames])
@@ -80,49 +84,59 @@ def feature_error(pairs: list[tuple[np.ndarray, np.ndarray]], frames: int | None
     return largest
 
 
-def main(
-    folds: int = 10,
-    scene_step: int = 1,
-    task_step: int = 10,
-    actions: int = 50,
-    other_actions: int = 30,
-) -> None:
-    """Compares every `scene_step`th scene, and new actions on every `task_step`th task.
+@dataclass(frozen=True)
+class Sample:
+    """Compares physzoo with the official package, which `physzoo official` installs.
 
-    `other_actions` balls and ramps are tried on a task of each template that is in no fold.
+    Args:
+        folds: Number of folds of each setup whose splits are compared.
+        scene_step: Compare the initial scene of one task in this many.
+        task_step: Try fresh actions on one task in this many.
+        actions: Number of random actions on each of those tasks, for each ball.
+        other_actions: Number of balls, and of ramps, to try on a task of each template that is in
+            no fold.
     """
-    pairs = probe_both(folds, scene_step, task_step, actions, other_actions)
-    fresh = tuple(np.concatenate(side) for side in zip(*pairs["status"], strict=True))
-    print("| Check | Sample | Result |\n|---|---|---|")
-    for name, (ours, official) in {"stored": stored_verdicts(), "fresh": fresh}.items():
-        sample = f"{len(ours):,} {name} actions, {(official > 0).sum():,} solving"
-        print(f"| Validity | {sample} | {((ours == 0) != (official == 0)).sum()} differ |")
-        print(f"| Verdicts | the same | {(ours != official).sum()} differ |")
-    for tier in ("ball", "ramp"):
-        ours, official = (
-            np.concatenate(side) for side in zip(*pairs[f"other_{tier}"], strict=True)
-        )
-        sample = f"{len(ours):,} {tier}s on tasks in no fold, {(official > 0).sum()} solving"
-        invalid, wrong = ((ours == 0) != (official == 0)).sum(), (ours * official < 0).sum()
-        print(f"| Validity and verdicts | {sample} | {invalid} and {wrong} differ |")
+
+    folds: int = 10
+    scene_step: int = 5
+    task_step: int = 25
+    actions: int = 50
+    other_actions: int = 30
+
+
+def main(sample: Sample) -> None:
+    write = partial(CHECKS.write, full_size=sample == Sample())
+    pairs = probe_both(*astuple(sample))
+    for label, (ours, official) in {
+        "stored actions": stored_verdicts(),
+        "fresh actions": _joined(pairs["status"]),
+        "balls on tasks in no fold": _joined(pairs["other_ball"]),
+        "ramps on tasks in no fold": _joined(pairs["other_ramp"]),
+    }.items():
+        size = f"{len(ours):,} actions, {(official > 0).sum():,} solving"
+        write(f"Validity of {label}", size, f"{((ours == 0) != (official == 0)).sum()} differ")
+        write(f"Verdicts of {label}", size, f"{(ours != official).sum()} differ")
     differing = sum(not np.array_equal(*pair) for pair in pairs["fold"])
-    print(f"| Folds | {len(pairs['fold']) // 3} | {differing} splits differ |")
+    write("Splits", f"{len(pairs['fold']) // 3} folds", f"{differing} differ")
     for label, kind in (
         ("Initial rasters", "initial_raster"),
         ("Rasters over the first second", "early_rasters"),
         ("Rasters painted from features", "repainted"),
     ):
-        print(
-            f"| {label} | {len(pairs[kind]):,} tasks | {pixels_off(pairs[kind]):.2f} pixels off |"
-        )
+        write(label, f"{len(pairs[kind]):,} tasks", f"{pixels_off(pairs[kind]):.2f} pixels off")
     for label, kind, frames in (
         ("Initial features", "initial_features", None),
         ("Features over the first second", "features", 4),
         ("Features over the whole run", "features", None),
     ):
         error = feature_error(pairs[kind], frames)
-        print(f"| {label} | {len(pairs[kind]):,} tasks | within {error:.1e} |")
+        write(label, f"{len(pairs[kind]):,} tasks", f"within {error:.1e}")
+
+
+def _joined(pairs: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    ours, official = map(np.concatenate, zip(*pairs, strict=True))
+    return ours, official
 
 
 if __name__ == "__main__":
-    tyro.cli(main)
+    main(tyro.cli(Sample))

@@ -7,9 +7,21 @@ import numpy as np
 import tyro
 from PIL import Image
 
+from benchmarks.results import Table, may_write, picture_path
 from envs.phyre import Task, generate_tasks, outcomes, rollout, standard_actions
 from envs.phyre.raster import PALETTE
 
+TASKS = Table(
+    "generation",
+    (
+        "Balls",
+        "Tasks per CPU second",
+        "Actions that solve, median task",
+        "Actions that solve, easiest task",
+    ),
+)
+
+_COUNT, _ACTIONS, _TRIED = 300, 2000, 30  # tasks timed, and standard actions on so many of them
 _SIDE = 10  # tasks in each row and column of the picture
 _TILE = 128  # pixels
 
@@ -28,22 +40,26 @@ def draw(tasks: list[Task], path: Path) -> None:
     image.save(path, optimize=True)
 
 
-def main(
-    count: int = 300, actions: int = 2000, picture: Path = Path("docs/random_tasks.png")
-) -> None:
-    """Times `count` one-ball tasks and a fifth as many for two, and tries standard `actions` on 30."""
+def main(count: int = _COUNT, actions: int = _ACTIONS) -> None:
+    """Writes a row for one ball and a row for two, and draws docs/random_tasks.png.
+
+    Args:
+        count: Number of one-ball tasks to time. A fifth as many two-ball tasks are timed.
+        actions: Number of standard actions to try on the first 30 tasks of each kind.
+    """
     list(generate_tasks("random", 1, threads=1))  # compiles or loads the simulator
-    print("| Balls | Tasks per CPU second | Valid standard actions that solve: median | Most |")
-    print("|---|---|---|---|")
+    full_size = (count, actions) == (_COUNT, _ACTIONS)
     for balls, timed in ((1, count), (2, count // 5)):
         started = time.process_time()
         tasks = list(generate_tasks("random", timed, balls=balls, threads=1))
         rate = timed / (time.process_time() - started)
-        rows = [outcomes(task, standard_actions(actions, balls), threads=1) for task in tasks[:30]]
+        tried = standard_actions(actions, balls)
+        rows = [outcomes(task, tried, threads=1) for task in tasks[:_TRIED]]
         shares = [(row[row != 0] > 0).mean() for row in rows]
-        print(f"| {balls} | {rate:.1f} | {np.median(shares):.1%} | {max(shares):.0%} |", flush=True)
-        if balls == 1:
-            draw(tasks, picture)
+        cells = f"{rate:.1f}", f"{np.median(shares):.1%}", f"{max(shares):.0%}"
+        TASKS.write(balls, *cells, full_size=full_size)
+        if balls == 1 and may_write(full_size):
+            draw(tasks, picture_path("random_tasks.png"))
 
 
 if __name__ == "__main__":

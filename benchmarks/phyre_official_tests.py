@@ -10,7 +10,11 @@ import tyro
 
 
 def main(checkout: Path, /) -> None:
-    """`checkout` is a clone of that repository. It need not be built."""
+    """Prints which of the official tests pass. docs/compatibility.md explains those that do not.
+
+    Args:
+        checkout: A clone of facebookresearch/phyre. It need not be built.
+    """
     with tempfile.TemporaryDirectory() as folder:
         # Outside their package, so that they import ours.
         for test in (checkout / "src/python/phyre/tests").glob("*_test.py"):

@@ -1,6 +1,5 @@
 """Draws what the shipped `rpin` and `path-map` predict on test tasks, and measures `rpin`'s error."""
 
-from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -13,6 +12,8 @@ from agents.checkpoints import Checkpoint, pretrained_path
 from agents.puzzle.path_map.maps import MAPS
 from agents.puzzle.rankers.rpin.painting import paint_masks
 from agents.registry import find_agent
+from benchmarks.phyre_diagnostics import ERROR_SECONDS, ERRORS
+from benchmarks.results import picture_path
 from envs.phyre import Rollout, Task, load_task, rollout
 from envs.phyre.data.catalog import published_solutions
 from envs.phyre.raster import PALETTE
@@ -23,8 +24,12 @@ _SECONDS = (1, 2, 3, 4, 6)
 _MAP_COLORS = (Color.GREEN, Color.GREEN, Color.RED, Color.RED)
 
 
-def main(template: str = "00004", out: Path = Path("docs/predictions.png")) -> None:
-    """The picture is of the first test task of `template`."""
+def main(template: str = "00004") -> None:
+    """Writes the prediction error of `rpin`, and draws docs/predictions.png.
+
+    Args:
+        template: The template whose first test task is drawn.
+    """
     env: Any = gymnasium.make(_ENV, split="test", obs_mode="pixels").unwrapped
     rpin, path_map = (_shipped(name, env) for name in ("rpin", "path-map"))
     errors = []
@@ -34,7 +39,8 @@ def main(template: str = "00004", out: Path = Path("docs/predictions.png")) -> N
         truth = _ten_seconds(task, action).boxes()[1:, [-1, task.goal[0]]]
         misses = (predicted["boxes"][:, :2] - truth).reshape(-1, 2, 2, 2).mean(2)
         errors.append(np.linalg.norm(misses, axis=2).mean(1))
-    print("Pixels off, by second:", np.mean(errors, 0).round(1))
+    by_second = np.mean(errors, 0)
+    ERRORS.write("`rpin`", *(f"{by_second[second - 1]:.1f}" for second in ERROR_SECONDS))
 
     task = load_task(next(name for name in env.task_ids if name.startswith(template)))
     observation, action = (
@@ -52,7 +58,7 @@ def main(template: str = "00004", out: Path = Path("docs/predictions.png")) -> N
         {"scene": picture}
         | {f"path-map, {name}": _map(picture, own, color) for name, own, color in maps},
     ]
-    _sheet(rows).save(out, optimize=True)
+    _sheet(rows).save(picture_path("predictions.png"), optimize=True)
 
 
 def _shipped(name: str, env: Any) -> Any:

@@ -8,8 +8,11 @@ import numpy as np
 import tyro
 
 import phyre
+from benchmarks.results import Table
 from envs.phyre.data import catalog
 from envs.phyre.engines.official_setup import official_python
+
+RASTERS = Table("rasters", ("Tier", "Tasks", "Rasters that differ", "Pixels that differ"))
 
 _OFFICIAL = """
 import sys, numpy, phyre
@@ -31,11 +34,15 @@ def differing_pixels(task_ids: list[str]) -> list[int]:
 
 
 def main(step: int = 1) -> None:
-    """Compares every `step`th task."""
-    print("| Tier | Tasks | Rasters that differ | Pixels that differ |\n|---|---|---|---|")
+    """Writes a row for each tier. It needs the package that `physzoo official` installs.
+
+    Args:
+        step: Compare one task in this many.
+    """
     for tier in catalog.TIERS:
         counts = differing_pixels(list(catalog.task_ids(tier)[::step]))
-        print(f"| {tier} | {len(counts):,} | {np.count_nonzero(counts)} | {sum(counts)} |")
+        cells = f"{len(counts):,}", np.count_nonzero(counts), sum(counts)
+        RASTERS.write(f"`{tier}`", *cells, full_size=step == 1)
 
 
 if __name__ == "__main__":

@@ -16,11 +16,16 @@ import numpy as np
 import tyro
 
 import phyre
+from benchmarks.results import Table
 from envs.phyre import outcomes, standard_actions
 from envs.phyre.data import catalog
 from envs.phyre.engines.official_setup import official_python
 
-_PER_TEMPLATE = 100
+CALLS = Table("phyre-speed", ("Call", "µs per action", "Official, µs", "Times faster"))
+LOADING = Table("phyre-loading", ("What is timed", "Time"))
+
+_PER_TEMPLATE = 100  # tasks in a template
+_TASKS, _SINGLE, _BATCH = 2, 100, 2000  # the published size
 
 # Runs under either package. For each line "index need_images", it prints the seconds per action.
 _TIMER = """
@@ -56,8 +61,16 @@ def _seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_
     return clock() - started
 
 
-def main(tasks_per_template: int = 2, single_actions: int = 100, batch: int = 2000) -> None:
-    """Times the standard action list on ball tasks of all 25 templates."""
+def main(
+    tasks_per_template: int = _TASKS, single_actions: int = _SINGLE, batch: int = _BATCH
+) -> None:
+    """Times standard actions on all 25 ball templates. It needs `physzoo official` to have run.
+
+    Args:
+        tasks_per_template: Number of tasks of each template.
+        single_actions: Number of calls of `simulate_action` on each task.
+        batch: Number of actions in each call of `outcomes`.
+    """
     step = _PER_TEMPLATE // tasks_per_template
     task_ids, actions = list(catalog.task_ids("ball")[step // 2 :: step]), standard_actions(batch)
     outcomes(task_ids[0], actions)
@@ -76,22 +89,31 @@ def main(tasks_per_template: int = 2, single_actions: int = 100, batch: int = 20
         timer.process.communicate()
 
     mean = {key: 1e6 * float(np.mean(values)) for key, values in times.items()}
-    print("| Call | µs per action | Official | Times faster |\n|---|---|---|---|")
+    full_size = (tasks_per_template, single_actions, batch) == (_TASKS, _SINGLE, _BATCH)
     for label, ours, theirs in (
         ("`outcomes`, one thread", mean["batch", False], mean["official", False]),
         ("`outcomes`, two threads", mean["batch", True], mean["official", False]),
         ("`simulate_action`, no images", mean["shim", False], mean["official", False]),
         ("`simulate_action`, with images", mean["shim", True], mean["official", True]),
     ):
-        print(f"| {label} | {ours:,.0f} | {theirs:,.0f} | {theirs / ours:.1f} |")
-    print(f"\nTwo threads give {mean['batch', False] / mean['batch', True]:.2f} times one.")
+        CALLS.write(
+            label, f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}", full_size=full_size
+        )
+    _time_loading(full_size)
+
+
+def _time_loading(full_size: bool) -> None:
     slowest = max(_seconds(partial(phyre.get_fold, setup, 0)) for setup in phyre.MAIN_EVAL_SETUPS)
-    print(f"`get_fold` takes at most {1e3 * slowest:.0f} ms.")
+    LOADING.write(
+        "`get_fold`, on the slowest setup", f"{1e3 * slowest:.0f} ms", full_size=full_size
+    )
     script = (
         "import time; from envs.phyre import load_task; t = time.time(); load_task('00004:139')"
     )
     loading = subprocess.check_output([sys.executable, "-c", f"{script}; print(time.time() - t)"])
-    print(f"A new process loads the tasks in {1e3 * float(loading):.0f} ms.")
+    LOADING.write(
+        "Loading the tasks in a new process", f"{1e3 * float(loading):.0f} ms", full_size=full_size
+    )
 
 
 if __name__ == "__main__":

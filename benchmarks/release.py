@@ -1,7 +1,8 @@
-"""Times the first release and this tree in turns. It needs the git history, and a quiet machine."""
+"""Times release 0.1 and this tree in turns. It needs the git history, and a quiet machine."""
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,25 +10,38 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+ROUNDS = 3  # turns that each version takes in the published figures
+
 _RELEASE, _ROOT = "10fc2b3", Path(__file__).parents[1]
+_CALL = """
+import json, pathlib, pkgutil, sys
+print(json.dumps(pkgutil.resolve_name(sys.argv[1])(pathlib.Path(sys.argv[2]))))
+"""
 
 
-def print_rates(script: str, unit: str, rounds: int) -> None:
-    """The script is run on each tree as `script --within FOLDER`, and prints its rates as JSON.
+def median_rates(function: str, rounds: int) -> tuple[dict[str, float], dict[str, float]]:
+    """Calls a function of today's benchmarks on each version of physzoo, in a new process each time.
 
-    The folder is one that all of those runs share.
+    Args:
+        function: Its name, as `benchmarks.MODULE:FUNCTION`. It takes a folder that all the calls
+            share, and returns rates by name. Its module may import only what both versions have.
+        rounds: Number of turns that each version takes.
+
+    Returns:
+        The median rates of release 0.1, and those of this tree.
     """
-    rates = defaultdict(list)
+    rates: list[dict[str, list[float]]] = [defaultdict(list), defaultdict(list)]
     with tempfile.TemporaryDirectory() as folder:
         (old := Path(folder, "release")).mkdir()
         archive = subprocess.check_output(["git", "archive", _RELEASE], cwd=_ROOT)
         subprocess.run(["tar", "-x"], cwd=old, input=archive, check=True)
+        shutil.copytree(_ROOT / "benchmarks", old / "benchmarks", dirs_exist_ok=True)
         for _ in range(rounds):
-            for version, tree in (("release 0.1", old), ("now", _ROOT)):
-                command = [sys.executable, script, "--within", folder]
+            for own, tree in zip(rates, (old, _ROOT), strict=True):
+                command = [sys.executable, "-c", _CALL, function, folder]
                 variables = os.environ | {"PYTHONPATH": str(tree), "OMP_NUM_THREADS": "1"}
                 printed = subprocess.check_output(command, cwd=tree, env=variables)
                 for name, rate in json.loads(printed.splitlines()[-1]).items():
-                    rates[name, version].append(rate)
-    for (name, version), own in sorted(rates.items()):
-        print(f"{name}, {version}: {statistics.median(own):.0f} {unit} a second", flush=True)
+                    own[name].append(rate)
+    then, now = ({name: statistics.median(own[name]) for name in own} for own in rates)
+    return then, now

@@ -4,23 +4,32 @@ Both draw the same states through the model's own cameras. A pixel's mask agrees
 very same geom there. It saves the pictures side by side: ours, GL's, and where the masks differ.
 """
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
 import mujoco
 import numpy as np
+import tyro
 from PIL import Image
 
+from benchmarks.results import Table, picture_path
 from envs.manipulation import Pixels
 from envs.render.renderer import FAR
+
+AGREEMENT = Table(
+    "rendering-fidelity",
+    ("Envs", "Camera", "Pixels", "Masks", "Depths", "Worst env", "Colour error"),
+    keys=3,
+)
 
 _SIZES, _STATES, _STEPS = (84, 224), 4, 15
 _CLOSE = 0.01  # m
 
 
-def main(out: str = "rendering.png") -> None:
+def main() -> None:
+    """Writes the table and docs/rendering.png. It needs MUJOCO_GL=osmesa and the metaworld extra."""
+
     def family(name: str, version: int) -> list[str]:
         specs = gymnasium.registry.values()
         return [spec.id for spec in specs if (spec.namespace, spec.version) == (name, version)]
@@ -31,26 +40,18 @@ def main(out: str = "rendering.png") -> None:
         ("Adroit, all 4", family("adroit", 1), "fixed"),
         *((name, [name], "track") for name in ("Ant-v5", "Humanoid-v5", "HalfCheetah-v5")),
     ]
-    print(
-        "| Envs | Camera | Pixels | Masks | Depths | Worst env | Colour error |\n"
-        + "|---" * 7
-        + "|"
-    )
     rows = []
     for label, env_ids, camera in groups:
         for size in _SIZES:
             pairs = [list(both_pictures(env_id, camera, size)) for env_id in env_ids]
             scores = np.array([np.mean([agreement(*pair) for pair in own], 0) for own in pairs])
             masks, depths, error = scores.mean(0)
-            print(
-                f"| {label} | `{camera}` | {size} | {masks:.1%} | {depths:.1%} "
-                f"| {scores[:, :2].min():.1%} | {error:.1f} |",
-                flush=True,
-            )
+            shares = (f"{share:.1%}" for share in (masks, depths, scores[:, :2].min()))
+            AGREEMENT.write(label, f"`{camera}`", size, *shares, f"{error:.1f}")
         ours, theirs = pairs[len(pairs) // 2][-1]
         differs = np.uint8(255) * (ours["mask"] != theirs["mask"])
         rows.append(np.vstack([ours["pixels"], theirs["pixels"], np.dstack([differs] * 3)]))
-    Image.fromarray(np.hstack(rows)).save(out)
+    Image.fromarray(np.hstack(rows)).save(picture_path("rendering.png"))
 
 
 def both_pictures(env_id: str, camera: str, size: int) -> Iterator[tuple[Any, Any]]:
@@ -91,4 +92,4 @@ def _gl_pictures(gl: Any, core: Any, camera: str) -> dict[str, np.ndarray]:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    tyro.cli(main)

@@ -14,10 +14,10 @@ _COLUMNS = 4
 
 
 def plot_curves(runs: Iterable[Path], picture: Path) -> None:
-    """A panel for each env. It also prints how far each curve falls below its start."""
+    """Draws a panel for each env, with a curve for each run."""
     curves = defaultdict(list)
     for run in runs:
-        curves[Run(run).config["env"]].append(_curve(run))
+        curves[Run(run).config["env"]].append(dev_curve(run))
     rows = math.ceil(len(curves) / _COLUMNS)
     figure = Figure(figsize=(9, 2 * rows + 0.3), layout="constrained")
     for index, (env, own) in enumerate(curves.items(), 1):
@@ -25,7 +25,6 @@ def plot_curves(runs: Iterable[Path], picture: Path) -> None:
         for steps, rates in own:
             axes.axhline(rates[0], color="gray", linestyle=":")
             axes.plot(steps, rates, ".-")
-            print(f"{env} on dev: {rates}. Its lowest is {rates[0] - min(rates)} under its base.")
         axes.set_title(env, fontsize=10)
         axes.set(ylim=(-3, 103))
         axes.spines[["top", "right"]].set_visible(False)
@@ -34,8 +33,15 @@ def plot_curves(runs: Iterable[Path], picture: Path) -> None:
     figure.savefig(picture, dpi=100)
 
 
-def _curve(run: Path) -> tuple[list[float], list[int]]:
-    hold, key = Run(run).config["agent_kwargs"]["hold"], "dev/success_rate"
+def env_steps(run: Path, steps: int) -> int:
+    """A residual holds each of its actions for several env steps."""
+    return int(Run(run).config["agent_kwargs"]["hold"] * steps)
+
+
+def dev_curve(run: Path) -> tuple[list[float], list[int]]:
+    """Thousands of env steps, and the success on dev in percent. The first point is the base's."""
+    key = "dev/success_rate"
     rows = map(json.loads, (run / "progress.jsonl").read_text("utf-8").splitlines())
     dev = [row for row in rows if key in row]
-    return [hold * row["step"] / 1000 for row in dev], [round(100 * row[key]) for row in dev]
+    steps = [env_steps(run, row["step"]) / 1000 for row in dev]
+    return steps, [round(100 * row[key]) for row in dev]

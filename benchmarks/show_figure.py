@@ -1,8 +1,8 @@
-"""Makes the manual's example of `physzoo show`: a task that the ranker fails."""
+"""Draws docs/show.png, the manual's example of `physzoo show`: a task that the ranker fails."""
 
 import tempfile
-from pathlib import Path
 
+from benchmarks.results import picture_path
 from envs.core.storage import write_bytes
 from runners import evaluate
 from runners.reporting.restored_run import RestoredRun
@@ -17,7 +17,9 @@ def main() -> None:
             "phyre/BallCross-v0", "ranker", pretrained=True, env_kwargs=keywords, out=out
         )
         picture = RestoredRun(run).drawing(run.episodes[0])
-    write_bytes(Path(__file__).parents[1] / "docs" / "show.png", picture or b"")
+    if picture is None:
+        raise RuntimeError(f"The env drew no picture of {_TASK}.")
+    write_bytes(picture_path("show.png"), picture)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,10 @@ import numpy as np
 import tyro
 
 from agents import Agent
-from runners import Run, evaluate
+from benchmarks.commands import evaluated
+from benchmarks.results import Table
+from envs.core.errors import check_choice
+from runners import Run
 
 # The newest id of each task, since later versions are registered later.
 NEWEST_IDS = {
@@ -18,7 +21,13 @@ NEWEST_IDS = {
 }
 _EPISODES = 50
 _SEARCHED = dict.fromkeys(("ClothFoldCrumpled", "ClothFoldDrop", "ClothDrop"), 20)  # slow scripts
-_PLANNED = {"RopeFlatten": 20, "PassWater": 10}
+_PLANNED = {"RopeFlatten": 20, "PassWater": 10}  # episodes of `cem`
+
+SCORES = Table(
+    "soft-scores",
+    ("Task", "Episodes", "Do nothing", "`random`", "`scripted`", "Success of `scripted`"),
+)
+PLANNER = Table("soft-cem", ("Task", "Episodes", "`cem`", "Seconds of the slowest episode"))
 
 
 class DoNothing(Agent):
@@ -27,35 +36,31 @@ class DoNothing(Agent):
 
 
 def main(only: tuple[str, ...] = tuple(NEWEST_IDS), out: Path = Path("runs/soft")) -> None:
-    """Prints a row for each task.
+    """Writes a row for each task.
 
     Args:
         only: The tasks to run, such as `ClothFold`.
         out: The folder of the runs.
     """
-    print("| Task | Do nothing | `random` | `scripted` | Its success rate | `cem` |")
     for name in only:
-        env, shared = NEWEST_IDS[name], dict[str, Any](resume=True, workers=1)
-        episodes = _SEARCHED.get(name, _EPISODES)
+        check_choice("task", name, NEWEST_IDS)
+    agents = {"nothing": DoNothing, "random": "random", "scripted": "scripted"}
+    for name in only:
+        env, episodes = NEWEST_IDS[name], _SEARCHED.get(name, _EPISODES)
         runs = [
-            evaluate(env, agent, episodes=episodes, out=out / f"{name}-{label}", **shared)
-            for label, agent in (
-                ("nothing", DoNothing),
-                ("random", "random"),
-                ("scripted", "scripted"),
-            )
+            evaluated(env, agent, out / f"{name}-{label}", episodes=episodes, workers=1)
+            for label, agent in agents.items()
         ]
-        cells = [name, *map(score, runs), f"{runs[-1].summary['success_rate']:.0%}", ""]
-        if name in _PLANNED:
-            shared |= {"episodes": _PLANNED[name], "agent_kwargs": {"threads": 1}}
-            run = evaluate(env, "cem", out=out / f"{name}-cem", **shared)
+        SCORES.write(name, episodes, *map(score, runs), f"{runs[-1].summary['success_rate']:.0%}")
+        if episodes := _PLANNED.get(name, 0):
+            options = {"episodes": episodes, "workers": 1, "agent_kwargs": {"threads": 1}}
+            run = evaluated(env, "cem", out / f"{name}-cem", **options)
             seconds = max(episode["seconds"] for episode in run.episodes)
-            cells[-1] = f"{score(run)}, on {_PLANNED[name]}, in {seconds:.0f} s at most"
-        print(f"| {' | '.join(cells)} |", flush=True)
+            PLANNER.write(name, episodes, score(run), f"{seconds:.0f}")
 
 
 def score(run: Run) -> str:
-    """With its standard error."""
+    """The mean normalized performance, with its standard error."""
     scores = [episode["normalized_performance"] for episode in run.episodes]
     return (
         f"{statistics.fmean(scores):z.2f} ± {statistics.stdev(scores) / math.sqrt(len(scores)):.2f}"

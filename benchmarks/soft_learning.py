@@ -7,21 +7,35 @@ from typing import NamedTuple
 import tyro
 
 from agents.checkpoints import pretrained_path
-from benchmarks.commands import run_command, ship
+from benchmarks.commands import checked, run_command, ship
+from benchmarks.results import Table
 from benchmarks.soft import score
 from runners import Run
 
 _ROPE, _FOLD, _POUR = "RopeFlatten-v1", "ClothFold-v1", "PourWater-v1"
 _PIXELS = "--keep-failed --env-kwargs obs_mode=pixels"
 # Episodes are cut short where the expert has finished, so that most of the examples are of its work.
-_DEMOS = {
-    _ROPE: f"--episodes 4000 --noise 0.5 {_PIXELS} image_size=80 horizon=20",
-    _FOLD: f"--episodes 1200 --noise 0.25 {_PIXELS} image_size=64 horizon=32",
-    _POUR: f"--episodes 300 --noise 0.1 {_PIXELS} image_size=64",
+_DEMOS = {  # their number, and the other flags that collect them
+    _ROPE: (4000, f"--noise 0.5 {_PIXELS} image_size=80 horizon=20"),
+    _FOLD: (1200, f"--noise 0.25 {_PIXELS} image_size=64 horizon=32"),
+    _POUR: (300, f"--noise 0.1 {_PIXELS} image_size=64"),
 }
 _CLONING = "--eval-every 4000 --eval-episodes 20"
 _PICKING = "--eval-every 5000 --eval-episodes 15"
 _PIXEL_SAC = "--eval-every 20000 --eval-episodes 30"
+
+# From github.com/uscresl/dmfd. The figures of SAC and DrQ are read from its paper's figure 3.
+_PUBLISHED = {
+    ("flow", _FOLD): "DMfD 0.60",
+    ("flow", _ROPE): "DMfD 0.65",
+    ("drq", _ROPE): "DrQ 0.55",
+    ("sac", _ROPE): "DMfD 0.90, with demonstrations; SAC 0.73",
+}
+SCORES = Table(
+    "soft-learners",
+    ("Agent", "Task", "Steps", "Score", "On SoftGym's scale", "Minutes", "Published, on FleX"),
+    keys=2,
+)
 
 
 class Job(NamedTuple):
@@ -36,6 +50,13 @@ class Job(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.agent}/{self.task}"
+
+    @property
+    def label(self) -> str:
+        if self.agent == "flow":
+            return f"`flow`, {_DEMOS[self.task][0]:,} demonstrations"
+        notes = {"residual": " on that `flow`", "sac": " from state"}
+        return f"`{self.agent}`{notes.get(self.agent, '')}"
 
 
 _JOBS = (
@@ -58,22 +79,28 @@ _JOBS = (
 
 
 def main(only: tuple[str, ...] = ("*",), out: Path = Path("runs/soft-learning")) -> None:
-    """Prints a row for each job.
+    """Writes a row for each job.
 
     Args:
         only: Patterns for the jobs to run, such as `flow/*` or `*/RopeFlatten-v1`.
         out: The folder of the runs.
     """
-    print("| Agent | Task | Steps | Score | Success | On SoftGym's scale | Minutes |")
     for job in (job for job in _JOBS if any(fnmatchcase(job.name, each) for each in only)):
         _run(job, out)
-        train, test = Run(out / job.name / "train").summary, Run(out / job.name / "test")
-        # SoftGym measures from a rope whose ends meet, and not from the start.
-        theirs = f"{1 + test.summary['infos']['performance_final'] / 0.5:.2f}" * (job.task == _ROPE)
-        print(
-            f"| `{job.agent}` | {job.task} | {train['steps']:,} | {score(test)} "
-            f"| {test.summary['success_rate']:.0%} | {theirs} | {train['seconds'] / 60:.1f} |",
-            flush=True,
+        train, test = Run(out / job.name / "train").summary, checked(Run(out / job.name / "test"))
+        rescaled = ""
+        if (
+            job.task == _ROPE
+        ):  # SoftGym measures from a rope whose ends meet, and not from the start
+            rescaled = f"{1 + test.summary['infos']['performance_final'] / 0.5:.2f}"
+        SCORES.write(
+            job.label,
+            job.task.partition("-")[0],
+            f"{train['steps']:,}",
+            score(test),
+            rescaled,
+            f"{train['seconds'] / 60:.1f}",
+            _PUBLISHED.get((job.agent, job.task), ""),
         )
 
 
@@ -81,8 +108,8 @@ def _run(job: Job, out: Path) -> None:
     env, folder = f"--env soft/{job.task} --workers 1", out / job.name
     flags = f"{env} --agent {job.agent} {job.flags}"
     if job.agent == "flow":
-        demos = out / "demos" / job.task
-        run_command("collect", f"{env} --agent scripted {_DEMOS[job.task]}", demos)
+        demos, (count, collecting) = out / "demos" / job.task, _DEMOS[job.task]
+        run_command("collect", f"{env} --agent scripted --episodes {count} {collecting}", demos)
         flags += f" --demos {demos}"
     if job.agent == "residual":
         _run(base := next(each for each in _JOBS if each[:2] == ("flow", job.task)), out)

@@ -10,12 +10,30 @@ import numpy as np
 import tyro
 
 from agents import Agent
+from benchmarks.results import Table
 from envs.soft.measures import crossings
 from envs.soft.pickers import drag
 from envs.soft.task import SoftTask
 from envs.soft.tasks.pass_water import GOAL, STRIDE, PassWater
 from runners import evaluate
 
+CROSSINGS = Table(
+    "soft-crossings",
+    (
+        "Env",
+        "Resolution",
+        "Heaps",
+        "Crossed at the start",
+        "Crossed after the drags",
+        "Median crossings",
+        "Most crossings",
+    ),
+    keys=2,
+)
+SPILLS = Table("soft-spills", ("Env", "Reach, m", "Mean speed, m/s"))
+STEADY = Table("soft-steady", ("Env", "Score of a constant action"))
+
+_EPISODES, _FULL_EPISODES = 50, 8
 _HEAPS = ("ClothFlatten-v0", "ClothFlatten-v1", "ClothFoldCrumpled-v1", "ShirtFlatten-v0")
 _DRAGS, _DRAG_TICKS, _TOP_SPEED = 5, 30, 0.01  # the last is a picker's, in m a tick
 _SPILL_TICKS = 800
@@ -28,23 +46,24 @@ class Steady(Agent):
         return np.array([GOAL / (STRIDE * PassWater.repeat * PassWater.horizon)])
 
 
-def main(episodes: int = 50, full_episodes: int = 8) -> None:
-    """Prints a line for each measure.
+def main(episodes: int = _EPISODES, full_episodes: int = _FULL_EPISODES) -> None:
+    """Writes the tables on crossings in cloth, on spilled water, and on PassWater's constant action.
 
     Args:
-        episodes: Test variations at the coarse resolution.
-        full_episodes: Those at the full one.
+        episodes: Number of test variations of each env at the coarse resolution.
+        full_episodes: Number of test variations at the full resolution.
     """
+    full_size = episodes == _EPISODES
     for name in _HEAPS:
-        _print_crossings(name, "coarse", episodes)
-    _print_crossings("ClothFlatten-v1", "full", full_episodes)
-    for version in (0, 1):
-        spills = [_spill(task) for task in _tasks(f"PourWater-v{version}", "coarse", episodes)]
-        reach, speed = np.median(spills, 0)
-        print(f"PourWater-v{version}: a spill reaches {reach:.2f} m, and moves at {speed:.4f} m/s")
+        CROSSINGS.write(*_crossings_row(name, "coarse", episodes), full_size=full_size)
+    row = _crossings_row("ClothFlatten-v1", "full", full_episodes)
+    CROSSINGS.write(*row, full_size=full_episodes == _FULL_EPISODES)
+    for name in ("PourWater-v0", "PourWater-v1"):
+        reach, speed = np.median([_spill(task) for task in _tasks(name, "coarse", episodes)], 0)
+        SPILLS.write(f"`{name}`", f"{reach:.2g}", f"{speed:.2f}", full_size=full_size)
     with tempfile.TemporaryDirectory() as out:
         score = evaluate("soft/PassWater-v1", Steady, episodes=episodes, workers=1, out=out).summary
-    print(f"PassWater-v1, a constant action: {score['normalized_performance']:.2f}")
+    STEADY.write("`PassWater-v1`", f"{score['normalized_performance']:.2f}", full_size=full_size)
 
 
 def _tasks(name: str, resolution: str, count: int) -> Iterator[Any]:
@@ -54,7 +73,7 @@ def _tasks(name: str, resolution: str, count: int) -> Iterator[Any]:
         yield env.task
 
 
-def _print_crossings(name: str, resolution: str, count: int) -> None:
+def _crossings_row(name: str, resolution: str, count: int) -> tuple[object, ...]:
     random, starts, ends = np.random.default_rng(0), [], []
     for task in _tasks(name, resolution, count):
         world = task.world
@@ -64,11 +83,8 @@ def _print_crossings(name: str, resolution: str, count: int) -> None:
             drag(world, int(random.integers(len(world.positions))), shift, _DRAG_TICKS)
             world.wait(_DRAG_TICKS)
         ends.append(crossings(world.positions, task.triangles))
-    print(
-        f"{name}, {resolution}: {np.count_nonzero(starts)} of {count} starts have crossings. After "
-        f"the drags {np.count_nonzero(ends)} do; median {statistics.median(ends)}, most {max(ends)}",
-        flush=True,
-    )
+    crossed = np.count_nonzero(starts), np.count_nonzero(ends)
+    return f"`{name}`", resolution, count, *crossed, f"{statistics.median(ends):g}", max(ends)
 
 
 def _spill(task: SoftTask) -> tuple[float, float]:

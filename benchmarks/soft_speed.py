@@ -1,6 +1,5 @@
 """Steps a second of the soft-body envs on one core, and how cost grows. Run it on a quiet machine."""
 
-import json
 import time
 from pathlib import Path
 from typing import Any
@@ -9,55 +8,61 @@ import gymnasium
 import numpy as np
 import tyro
 
+from benchmarks.release import ROUNDS, median_rates
+from benchmarks.results import Table
 from envs.soft.task import Rig
 from envs.soft.tasks import task_named
 
-# The newest id of each task, since later versions are registered later.
+RATES = Table("soft-speed", ("Task", "State", "128 pixels", "Reset, ms", "Full resolution"))
+COSTS = Table("soft-cost", ("Material", "Particles", "µs for a particle and a tick"), keys=2)
+VERSIONS = Table("soft-versions", ("Task", "Release 0.1", "`-v0`", "`-v1`", "`-v1` on two threads"))
+
+# The newest id of each task. `benchmarks.soft` has them too, but it does not import on release 0.1.
 _IDS = {spec.name: spec.id for spec in gymnasium.registry.values() if spec.namespace == "soft"}
 _EPISODES = 6
 _FULL_STEPS = 40  # of each episode, since they are slow
-_COMPARED = ("ClothFlatten", "PourWater")
+_BLOCKS = {"Cloth": ("ClothFold", (30, 60, 120)), "Water": ("PassWater", (6, 9, 13))}  # their sides
+# A cloth that lies still is skipped, so it is also timed while the pickers shake it.
+_COMPARED = {
+    "ClothFlatten": ("ClothFlatten", False),
+    "ClothFlatten, while the pickers grip it": ("ClothFlatten", True),
+    "PourWater": ("PourWater", False),
+}
+_VARIANTS: dict[str, tuple[int, dict[str, int]]] = {
+    "v0": (0, {}),
+    "v1": (1, {}),
+    "two threads": (1, {"threads": 2}),
+}
 
 
-def main(rounds: int = 3, within: Path | None = None) -> None:
-    """Prints a row for each task, and then the rates at full resolution beside release 0.1's.
+def main(rounds: int = ROUNDS) -> None:
+    """Writes each task's rates, the cost of a particle, and the comparison with release 0.1.
 
     Args:
-        rounds: Turns that each version takes.
-        within: Any folder. With it, only the version that is imported is timed, at full resolution.
+        rounds: Number of turns that this tree and release 0.1 each take.
     """
-    if within:
-        print(json.dumps(_compared_rates()))
-        return
-    from benchmarks.release import print_rates  # which the release's own tree lacks
-
-    print("| Task | State | 128 pixels | Reset, ms | Full resolution |\n|---|---|---|---|---|")
     for name, env_id in _IDS.items():
         (state, reset), (pixels, _) = (
             _rates(env_id, obs_mode=mode) for mode in ("state", "pixels")
         )
-        full = _full_rate(env_id)
-        print(f"| {name} | {state:,.0f} | {pixels:,.0f} | {reset:.0f} | {full:,.0f} |", flush=True)
-    for name, sides in (("ClothFold", (30, 60, 120)), ("PassWater", (6, 9, 13))):
-        costs = [_cost(name, side) for side in sides]
-        print(
-            f"{name}, µs per particle and tick:", ", ".join(f"{c:.2f} at {n:,}" for n, c in costs)
-        )
-    print_rates(__file__, "steps", rounds)
+        RATES.write(name, *(f"{each:,.0f}" for each in (state, pixels, reset, _full_rate(env_id))))
+    for material, (name, sides) in _BLOCKS.items():
+        for particles, cost in (_cost(name, side) for side in sides):
+            COSTS.write(material, f"{particles:,}", f"{cost:.2f}")
+    then, now = median_rates("benchmarks.soft_speed:_compared_rates", rounds)
+    for label in _COMPARED:
+        rates = then[f"{label}: v0"], *(now[f"{label}: {variant}"] for variant in _VARIANTS)
+        VERSIONS.write(label, *(f"{rate:.0f}" for rate in rates), full_size=rounds == ROUNDS)
 
 
-def _compared_rates() -> dict[str, float]:
-    """A cloth that lies still is skipped, so it is also timed while a picker shakes it."""
-    rates = {}
-    for name in _COMPARED:
-        for env_id in dict.fromkeys((f"soft/{name}-v0", _IDS[name])):
-            two = [{"threads": 2}] if env_id.endswith("v1") else []
-            for keywords in ({}, *two):
-                label = f"{env_id}, {keywords.get('threads', 1)} thread(s)"
-                rates[label] = _full_rate(env_id, **keywords)
-                if name == "ClothFlatten":
-                    rates[f"{label}, held"] = _full_rate(env_id, held=True, **keywords)
-    return rates
+def _compared_rates(folder: Path) -> dict[str, float]:
+    """Of each variant that the imported version of physzoo has."""
+    return {
+        f"{label}: {variant}": _full_rate(env_id, held=held, **keywords)
+        for label, (name, held) in _COMPARED.items()
+        for variant, (version, keywords) in _VARIANTS.items()
+        if (env_id := f"soft/{name}-v{version}") in gymnasium.registry
+    }
 
 
 def _full_rate(env_id: str, **keywords: Any) -> float:
