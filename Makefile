@@ -34,7 +34,8 @@ lint: .venv/installed-dev
 
 # The manual as a web site. A broken link fails the build.
 docs: .venv/installed-dev
-	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
+	cp site/README.html site/index.html
 	@echo "Open site/index.html"
 
 # The pages that are written from the code.

@@ -25,7 +25,7 @@ FOLDER = Path(__file__).parents[1] / "reference"
 MISSING = "NOT DESCRIBED"
 PACKAGES = {
     "envs": ("envs", "envs.phyre", "envs.manipulation", "envs.soft"),
-    "agents": ("agents", "agents.puzzle", "agents.control", "agents.demonstrations"),
+    "agents": ("agents", "agents.puzzle", "agents.control"),
 }
 
 _BANNER = "<!-- Written from the docstrings by `make reference`. Edit those, and not this page. -->"
@@ -159,9 +159,8 @@ def flags_of(kind: type) -> list[Row]:
 def _packages(names: Iterable[str]) -> Iterator[str]:
     keyworded = [path.partition(":")[2] for path in _ENV_CLASSES]
     for package in names:
-        if public := getattr(importlib.import_module(package), "__all__", ()):
-            yield f"## `{package}`"
-        for name in public:
+        yield f"## `{package}`"
+        for name in importlib.import_module(package).__all__:
             if name in keyworded:
                 yield f"### `{package}.{name}`"
                 yield f"This class is described [with its keywords](#{name.lower()})."
@@ -212,7 +211,7 @@ def _class(path: str, kind: type, lead: str) -> Iterator[str]:
 
 def _public_names() -> list[str]:
     modules = [importlib.import_module(name) for names in PACKAGES.values() for name in names]
-    return [name for module in modules for name in getattr(module, "__all__", ())]
+    return [name for module in modules for name in module.__all__]
 
 
 def _function(path: str, function: Any) -> Iterator[str]:
