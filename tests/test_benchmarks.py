@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import re
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -146,19 +147,12 @@ def test_a_script_at_a_smaller_size_leaves_the_manual_alone(page, capsys):
     assert page.read_bytes() == MANUAL.read_bytes()
 
 
-class Finished:
-    path = "somewhere"
-
-    def __init__(self, **summary):
-        self.summary = summary
-
-
 def test_fewer_folds_and_resumed_folds_do_not_pass_for_the_published_ones(
     page, monkeypatch, tmp_path
 ):
     def evaluated(env, agent, out, fold, **options):
         out.mkdir(parents=True, exist_ok=True)
-        return Finished(auccess=fold / 10)
+        return Mock(summary={"auccess": fold / 10})
 
     monkeypatch.setattr(phyre_rankers, "evaluated", evaluated)
     monkeypatch.setattr(phyre_rankers, "checkpoint_of", lambda *_: None)
@@ -176,4 +170,12 @@ def test_fewer_folds_and_resumed_folds_do_not_pass_for_the_published_ones(
 
 def test_a_run_with_crashed_episodes_gives_no_score():
     with pytest.raises(RuntimeError, match="Episodes failed in somewhere"):
-        checked(Finished(outcomes={"success": 9, "error": 1}))
+        checked(Mock(path="somewhere", summary={"outcomes": {"success": 9, "error": 1}}))
+
+
+def test_no_picture_is_saved_if_none_was_drawn(page, monkeypatch):
+    monkeypatch.setattr(show_figure, "evaluate", Mock(return_value=Mock(episodes=[{}])))
+    monkeypatch.setattr(show_figure, "RestoredRun", Mock(return_value=Mock(drawing=lambda _: None)))
+    with pytest.raises(RuntimeError, match="drew no picture"):
+        show_figure.main()
+    assert list(page.parent.iterdir()) == [page]
