@@ -5,7 +5,7 @@ OLDEST := .venv/oldest
 OLDEST_PIP := $(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/constraints.txt
 # Their quick tests use every dependency but Ray, for which one slow test is added.
 OLDEST_TESTS := tests/test_formats.py tests/envs/manipulation tests/envs/render tests/envs/phyre/test_env.py \
-	tests/envs/soft/test_solver.py \
+	tests/envs/soft/test_solver.py tests/test_gallery.py::TestMetaWorld \
 	$(patsubst %,tests/agents/test_%.py,images sb3_zips vlm) \
 	tests/agents/test_shipped_policies.py::test_it_succeeds_in_metaworld \
 	$(patsubst %,tests/runners/test_%.py,cluster collection demos evaluation figures flags minari report)

@@ -38,10 +38,10 @@ def is_current(path: Path, picture: Image.Image) -> bool:
     if not path.exists():
         return False
     with Image.open(path) as file:
-        stored = np.array(file.convert("RGB"), int)
-    if stored.shape != np.shape(picture):
+        stored, drawn = np.array(file.convert("RGB"), int), np.array(picture)
+    if stored.shape != drawn.shape:
         return False
-    return (np.abs(stored - picture).max(2) > _CHANGED_LEVEL).mean() < _CHANGED_SHARE
+    return (np.abs(stored - drawn).max(2) > _CHANGED_LEVEL).mean() < _CHANGED_SHARE
 
 
 def update(path: Path, picture: Image.Image) -> None:
