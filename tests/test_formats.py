@@ -14,6 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import phyre
 from agents.checkpoints import Checkpoint
 from agents.demonstrations import Demonstrations
 from agents.puzzle.rankers import labels
@@ -24,9 +25,11 @@ from envs import UserError
 from envs.core.pickles import read_pickles
 from envs.phyre import OutcomeTable, outcomes, standard_actions, tables
 from runners import Run, evaluate
+from runners.collection import collect
 from runners.flags import parse_pairs
 from runners.plan.folds import parse_folds
 from runners.reporting.output import report
+from runners.store import writer
 from runners.training import train
 from tests.runners.toys import results
 
@@ -117,6 +120,55 @@ def test_an_interrupted_training_of_version_1_resumes_with_its_optimiser(monkeyp
     assert [int(state["step"]) for state in found] == list(range(6, 12))
     for key in ("mean", "square", "basis0", "statistics1"):
         assert np.array_equal(found[0][key], stored[f"optimizer/head.0.weight/{key}"])
+
+
+def test_an_interrupted_residual_of_version_1_resumes_with_the_settings_of_its_release():
+    done = Run(shutil.copytree(V1 / "unfinished-residual", "run")).episodes
+    settings = {"width": 4, "learning_starts": 4, "batch_size": 4, "buffer_size": 24}
+    options = {"steps": 24, "eval_every": 12, "eval_episodes": 1, "workers": 1, "resume": True}
+    options |= {"base": "scripted", "env_kwargs": {"max_episode_steps": 5}, "out": "run"}
+    resumed = train(PICK, "residual", agent_kwargs=settings, **options)
+    assert (resumed.summary["steps"], resumed.episodes[: len(done)]) == (24, done)
+    then, now = (
+        Checkpoint(Path(run, "checkpoints", "last")).config["agent_kwargs"]
+        for run in (V1 / "unfinished-residual", "run")
+    )
+    assert {name: now[name] for name in then} == then
+
+
+def test_an_interrupted_collection_of_version_1_resumes():
+    shutil.copytree(V1 / "unfinished-demos", "resumed")
+    for out in ("resumed", "fresh"):
+        collect(PICK, "scripted", episodes=2, out=out, resume=True)
+    for resumed, fresh in zip(Demonstrations("resumed"), Demonstrations("fresh"), strict=True):
+        assert resumed.seed == fresh.seed
+        assert resumed.actions[0] == pytest.approx(fresh.actions[0], abs=1e-3)
+
+
+@pytest.mark.parametrize(("version", "warns"), [("0.1.0", False), ("0.2.0", True)])
+def test_resuming_in_another_release_gives_a_warning(version, warns, monkeypatch, capsys):
+    shutil.copytree(V1 / "unfinished-run", "run")
+    monkeypatch.setattr(writer, "_version", lambda package: version)
+    for expected in (warns, False):  # the second time, the run is finished
+        evaluate(BALL, "sweep", episodes=4, out="run", resume=True)
+        assert ("physzoo 0.1.0 began this run" in capsys.readouterr().err) == expected
+
+
+def test_phyre_objects_that_the_first_release_pickled_still_work():
+    loaded, action = pickle.loads((V1 / "phyre-objects.pickle").read_bytes()), [0.74, 0.57, 0.62]
+    assert outcomes(loaded["task"], [action]) == loaded["rollout"].status == 1
+    assert loaded["rollout"].images().shape[1:] == (256, 256, 3)
+    assert loaded["evaluator"].get_auccess() == 1
+    stored = loaded["simulation"].featurized_objects.features
+    again = pickle.loads(pickle.dumps(loaded["simulator"]))
+    for simulator in (
+        loaded["simulator"],
+        again,
+        phyre.ActionSimulator([loaded["struct"]], "ball"),
+    ):
+        result = simulator.simulate_action(0, action, need_featurized_objects=True, stride=500)
+        assert result.status.is_solved()
+        assert result.featurized_objects.features == pytest.approx(stored, abs=1e-5)
 
 
 @st.composite

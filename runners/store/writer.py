@@ -18,6 +18,7 @@ import filelock
 from agents.checkpoints import find_checkpoint
 from envs.core.errors import UserError
 from envs.core.keywords import as_json
+from envs.core.progress import notify
 from envs.core.storage import (
     check_unused,
     remove_scratch,
@@ -103,6 +104,7 @@ def open_run(
             raise UserError(
                 f"Cannot resume {path}: {difference}. Restore that, or use another --out."
             )
+        _warn_of_another_release(run)
         remove_scratch(path)
         try:
             yield run
@@ -142,6 +144,16 @@ def _check_unused(path: Path, kind: str, resume: bool) -> None:
             raise UserError(f"{path} already holds a run. Add --resume, or choose another --out.")
     elif _withdrawn_kind(path) != kind or (path / SUMMARY).exists():
         check_unused(path)
+
+
+def _warn_of_another_release(run: Run) -> None:
+    """The config cannot show that a built-in agent has changed, and no hash covers our own code."""
+    then, now = read_header(run).get("versions", {}).get("physzoo"), _version("physzoo")
+    if then and now and then != now and not run.finished:
+        notify(
+            f"Warning: physzoo {then} began this run, and this is {now}. If the agent has changed "
+            "between the two, the run will mix their results. To be safe, use another --out."
+        )
 
 
 def _withdrawn_kind(path: Path) -> str | None:

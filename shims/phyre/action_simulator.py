@@ -3,6 +3,7 @@
 import enum
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,6 +70,13 @@ class ActionSimulator:
         self._engine = simulator._engine_name()
         self.task_ids = tuple(task.id for task in self._puzzles)
         self.action_space_dim = len(action_mapper.DIMENSION_TYPES)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_action_mapper" in state:
+            vars(self).update(state)
+        else:  # pickled by release 0.1
+            ActionSimulator.__init__(self, state["_puzzles"], state["tier"], state["_no_goals"])
+            self._engine = state["_engine"]
 
     @functools.cached_property
     def initial_scenes(self) -> np.ndarray:
