@@ -62,6 +62,7 @@ def compiled():
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SB3_LOGDIR", str(tmp_path))  # or each model leaves a folder in /tmp
 
 
 @pytest.fixture

@@ -55,6 +55,15 @@ def learning_curve(run: Run) -> pd.Series | None:
     return None if curve.empty else curve
 
 
+def best_step(run: Run, curve: pd.Series) -> int:
+    """The step of a training's best checkpoint, which settles ties, or else the curve's best point."""
+    if run.finished and run.config["kind"] == "train":
+        best = run.summary["best"]
+        if best and best["step"] in curve.index and curve.name == f"dev/{best['figure']}":
+            return int(best["step"])
+    return int(curve.idxmin() if curve.name == "train/loss" else curve.idxmax())
+
+
 def interquartile_mean(values: np.ndarray | Sequence[float]) -> float:
     """The mean of the middle half (Agarwal et al., 2021)."""
     known = np.sort(np.asarray(values)[~np.isnan(values)])

@@ -16,6 +16,7 @@ from runners.reporting.groups import (
     training_steps,
 )
 from runners.reporting.statistics import (
+    best_step,
     interquartile_mean,
     learning_curve,
     paired_difference,
@@ -209,7 +210,7 @@ def _learning(curves: Sequence[Curve]) -> Table:
     numbers, texts = [], []
     for name, _, run in curves:
         if (scores := learning_curve(run)) is not None:
-            figure, peak = printable(str(scores.name)), scores.idxmax()
+            figure, peak = printable(str(scores.name)), best_step(run, scores)
             ends = {"best": scores[peak], "last": scores.iloc[-1]}
             numbers.append({"run": name, "figure": figure, **ends, "best_step": peak})
             rounding = Rounding(figure.removeprefix("dev/"), map(Estimate, ends.values()))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from envs import UserError
 from runners import evaluate
 from runners.reporting.output import report
-from runners.reporting.statistics import interquartile_mean, positive_rates
+from runners.reporting.statistics import best_step, interquartile_mean, positive_rates
 from runners.training import train
 from tests.runners.toys import COUNTDOWN, Climber, Counter
 
@@ -128,6 +128,24 @@ def test_predictions_learning_curves_and_rrlfds_logs(capsys):
         np.loadtxt(io.StringIO(Path("report/p_lengths.txt").read_text())).tolist()
         == lengths.clip(upper=8).tolist()
     )
+
+
+class Idles(Climber):
+    def fit(self, data, on_progress):
+        for step, loss in enumerate((3.0, 1.0, 2.0), 1):
+            on_progress(step, {"loss": loss})
+
+
+def test_the_best_step_among_ties_is_that_of_the_best_checkpoint(capsys):
+    run = train(COUNTDOWN, Idles, steps=3, eval_every=1, eval_episodes=2, out="train")
+    printed(capsys, evaluate(COUNTDOWN, "random", episodes=2), run, out="report")
+    assert pd.read_csv("report/learning.csv")["best_step"][0] == run.summary["best"]["step"] == 3
+
+
+def test_the_best_loss_is_the_lowest():
+    losses = pd.Series({1: 3.0, 2: 1.0, 3: 2.0}, name="train/loss")
+    run = train(COUNTDOWN, Idles, steps=3, eval_episodes=1, out="train")
+    assert best_step(run, losses) == 2
 
 
 @given(st.lists(st.floats(-9, 9), min_size=4, max_size=4))
