@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 OLDEST := .venv/oldest
+OLDEST_PYTEST := PHYSZOO_REQUIRE_METAWORLD=1 $(subst $(BIN),$(OLDEST)/bin,$(PYTEST))
 OLDEST_PIP := $(OLDEST)/bin/python -m pip install --quiet --no-compile --constraint $(OLDEST)/constraints.txt
 # Their quick tests use every dependency but Ray, for which one slow test is added.
 OLDEST_TESTS := tests/test_formats.py tests/envs/manipulation tests/envs/render tests/envs/phyre/test_env.py \
@@ -24,7 +25,8 @@ test-all: test
 # Every dependency at the lower bound that pyproject.toml declares for it. Meta-World is tested
 # only here, since it pins MuJoCo to that bound.
 test-oldest: $(OLDEST)/installed
-	PHYSZOO_REQUIRE_METAWORLD=1 $(subst $(BIN),$(OLDEST)/bin,$(PYTEST)) -k "not slow or node_is_killed" $(OLDEST_TESTS)
+	$(OLDEST_PYTEST) -k "not slow or node_is_killed" $(OLDEST_TESTS)
+	$(OLDEST_PYTEST) -m slow -k "metaworld or with_extra" tests/test_docs.py tests/test_gallery.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
