@@ -4,12 +4,14 @@
 later release added.
 """
 
+import importlib
 import inspect
 import json
 import pickle
 import pkgutil
 import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,11 +20,12 @@ import numpy as np
 import pytest
 
 import runners
-from agents.registry import find_agent
+from agents.registry import AGENTS, find_agent
 from envs.phyre import OutcomeTable
 from softgym.registered_env import env_arg_dict
 
-DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(DATA.glob("released*.json"))}
 
 
@@ -36,6 +39,8 @@ def arguments_for(path):
     return {
         "envs.phyre:OutcomeTable": {},
         "envs.phyre.env:PhyreEnv": {"setup": "ball_within_template"},
+        "envs.manipulation.tabletop:Pick": {},
+        "envs.manipulation.adroit:Door": {},
         "runners:Run": {"path": DATA / "formats" / "v1" / "run"},
         "phyre:ActionSimulator": {"tasks": [], "action_mapper": "ball"},
         "phyre:Evaluator": {"task_ids": []},
@@ -103,3 +108,28 @@ def test_every_released_env_id_names_the_same_env():
     specs = [(name, gymnasium.spec(name)) for name, _ in pinned("envs")]
     now = [(name, [s.entry_point, s.kwargs, s.max_episode_steps]) for name, s in specs]
     assert now == pinned("envs")
+
+
+def exported_names():
+    for folder in ("envs", "agents", "runners", "shims"):
+        for path in (ROOT / folder).rglob("*.py"):
+            if re.search(r"^__all__\b", path.read_text(encoding="utf-8"), re.MULTILINE):
+                dotted = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+                module = dotted.removeprefix("shims.").removesuffix(".__init__")
+                yield from (f"{module}:{name}" for name in importlib.import_module(module).__all__)
+
+
+def built_in_env_ids():
+    """Other tests register envs of their own, so this asks a new process."""
+    code = "import gymnasium as g; n = set(g.registry); import envs; print(*set(g.registry) - n)"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+@pytest.mark.parametrize(
+    ("section", "offered"),
+    [("names", exported_names), ("agents", AGENTS.keys), ("envs", built_in_env_ids)],
+    ids=["names", "agents", "envs"],
+)
+def test_nothing_public_is_unpinned(section, offered):
+    """To make something public, add it to the file of the next release. That promises it for ever."""
+    assert set(offered()) - {name for name, _ in pinned(section)} == set()
