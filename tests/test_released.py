@@ -48,7 +48,8 @@ def arguments_for(path):
         "phyre:Simulation": {},
         "phyre:SimulationCache": {"cache_dir": OutcomeTable()},
         "softgym.action_space.action_space:Picker": {},
-        "softgym.envs.rope_flatten:RopeFlattenEnv": env_arg_dict["RopeFlatten"],
+        "softgym.envs.rope_flatten:RopeFlattenEnv": env_arg_dict["RopeFlatten"]
+        | {"num_variations": 1},
     }[path]
 
 
