@@ -30,7 +30,8 @@ class Original:
             from metaworld.env_dict import ALL_V3_ENVIRONMENTS
         except ImportError as error:
             raise UserError(
-                f"The metaworld/ envs need Meta-World ({error}). Install it with "
+                f"The metaworld/ envs need Meta-World ({error}), which needs an older MuJoCo. Run "
+                "pip uninstall mujoco mujoco-core mujoco-studio, and then "
                 "pip install 'physzoo[metaworld]'."
             ) from error
         self.env = env = ALL_V3_ENVIRONMENTS[name]()
@@ -81,8 +82,7 @@ class Original:
         return [self.state, *(getattr(self.env, key) for key in self._arrays)]
 
     def scalars(self) -> np.ndarray:
-        """A row for each scalar attribute, with its value and the index of its type, which may change.
-        """
+        """A row for each scalar attribute, with its value and the index of its (changeable) type."""
         values = (getattr(self.env, key) for key in self._scalars)
         return np.array([(_SCALAR_TYPES.index(type(v)), v or 0) for v in values], np.float64)
 

@@ -96,6 +96,14 @@ def test_without_the_package_the_message_names_the_extra(monkeypatch):
             attempt()
 
 
+def test_a_mujoco_that_the_extra_half_replaced_is_explained(command, tmp_path):
+    (tmp_path / "mujoco.py").write_text("raise OSError('libmujoco.so.4: no such file')")
+    result = command("eval", "--env", "manip/Pick-v1", "--agent", "random")
+    assert result.returncode == 2
+    assert "libmujoco.so.4" in result.stderr
+    assert "pip uninstall mujoco mujoco-core mujoco-studio" in result.stderr
+
+
 def test_an_unknown_task_is_refused():
     with pytest.raises(UserError, match="Nearest: PickPlace"):
         MetaWorldEnv("pick-place")
