@@ -102,6 +102,11 @@ class Sources:
         base = self._saved_base.digest if self._saved_base else self.base
         return {"demos": self.demos.digest() if self.demos else None, "base": base}
 
+    def base_recipe(self) -> dict[str, str]:
+        """Stands in for the base's digest, so that bases which differ only by seed count as one."""
+        training = self._saved_base.training if self._saved_base else None
+        return {"base": training["recipe"]} if training else {}
+
     def trained_on(self, cases: Iterable[str]) -> dict[str, Any]:
         inherited = self._saved_base.config["trained_on"] if self._saved_base else {}
         stored = self.demos.attributes if self.demos else []

@@ -57,7 +57,8 @@ def run_training(request: TrainRequest) -> Run:
     eval_every = request.eval_every or (steps and max(1, steps // _EVALUATIONS))
     config = describe(request, [plan], "eval_episodes") | {"steps": steps, "eval_every": eval_every}
     code = {"code": digests} if (digests := code_digests(request)) else {}
-    description["recipe"] = _recipe(config | {"agent_kwargs": description["agent_kwargs"]} | code)
+    settings = {"agent_kwargs": description["agent_kwargs"]} | code | plan.sources.base_recipe()
+    description["recipe"] = _recipe(config | settings)
     with (
         open_run(request.out, config, plan.defaults(), resume=request.resume) as run,
         Monitor(

@@ -69,6 +69,18 @@ def base(request, demos, tmp_path_factory):
     return train(WALK, request.param, demos=demos, agent_kwargs=settings, out=out, **options).path
 
 
+def test_residuals_on_bases_that_differ_only_by_seed_are_seeds_of_one_agent(demos):
+    options = {"steps": 1, "eval_episodes": 1, "workers": 1}
+
+    def recipe(seed, width):
+        options["seed"], name = seed, f"{seed}-{width}"
+        train(WALK, "bc", demos=demos, agent_kwargs={"width": width}, out=f"b{name}", **options)
+        train(WALK, "residual", base=f"b{name}", agent_kwargs=SMALL, out=name, **options)
+        return json.loads(Path(name, "checkpoints/best/config.json").read_text())["recipe"]
+
+    assert recipe(0, 8) == recipe(1, 8) != recipe(1, 16)
+
+
 def test_the_base_stays_the_best_where_training_only_does_harm(base):
     settings = SMALL | {"learning_starts": 10, "scale": 2, "until_success": False}
     options = {"steps": 120, "eval_every": 120, "eval_episodes": 4, "workers": 1}
