@@ -1,4 +1,4 @@
-"""Sphinx's settings, for `make docs`. It reads from the repository's root, so that links work in both."""
+"""Sphinx's settings, for `make docs`. It reads the repository's root, so that every link works."""
 
 from importlib import metadata
 from typing import Any

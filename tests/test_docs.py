@@ -65,7 +65,7 @@ def test_python_examples_raise_nothing(code, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", pages_with_commands())
+@pytest.mark.parametrize("page", list(pages_with_commands()))
 def test_commands_run_in_order_at_a_small_size(page, tmp_path, monkeypatch):
     skip_without_extra("".join(block.code for block in page))
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "examples" / "my_zoo"))

@@ -269,7 +269,7 @@ def undescribed(page: str) -> Iterator[str]:
 
 
 def main() -> None:
-    faults = []
+    faults: list[str] = []
     for path, page in pages().items():
         path.write_text(page, encoding="utf-8")
         faults += undescribed(page)

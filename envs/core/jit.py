@@ -91,7 +91,8 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self._shown and started.data["dispatcher"] in self.entry_points:
             self._shown = True
-            notify("Compiling the simulator. This takes up to a minute, on first use only.")
+            part = started.data["dispatcher"].py_func.__module__
+            notify(f"Compiling {part}. Each part takes up to a minute, on its first use only.")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -34,7 +34,11 @@ def load_class(what: str, name: str) -> Any:
         ) from None
     if not hasattr(module, attribute):
         classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
-        raise unknown(f"class in {module_name}", attribute, classes)
+        if not classes:
+            raise UserError(
+                f"The module {module_name} has no class {attribute}. Name the one that defines it."
+            )
+        raise unknown(f"class in {module_name}:", attribute, classes)
     return getattr(module, attribute)
 
 

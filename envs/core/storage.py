@@ -60,7 +60,9 @@ def remove_scratch(folder: Path) -> None:
 
 def check_unused(out: Path) -> None:
     if out.exists() and (out.is_file() or any(not e.name.startswith(".") for e in out.iterdir())):
-        raise UserError(f"{out} is in use. Choose a new folder with --out.")
+        raise UserError(
+            f"{out} is in use: it is a file, or already holds some. Choose a new folder with --out."
+        )
 
 
 def file_digest(path: Path) -> str:

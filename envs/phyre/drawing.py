@@ -127,6 +127,8 @@ def _draw_attempts(axes: Axes, attempts: Sequence[Attempt]) -> None:
         ending = "the last one solved it" if Status.SOLVED in statuses else "none solved it"
         axes.set_xlabel(
             f"Attempts: {len(attempts)}, and {ending}"
+            + f"\nCircles: the first {_NUMBERED} and the last. Crosses: the rest"
+            * (len(attempts) > _NUMBERED + 1)
             + f"\nInvalid: {invalid}, dotted if they name a ball" * bool(invalid)
         )
 

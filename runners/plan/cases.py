@@ -112,10 +112,11 @@ def _imbalance(listed: Sequence[ListedCase], count: int) -> str | None:
         whole, part = (Counter(c.labels[label] for c in own) for own in (listed, listed[:count]))
         if any(part[name] * len(listed) != whole[name] * count for name in whole):
             covers = f"cover {len(part)} of its {len(whole)} {label}s"
-            fault = covers if len(part) < len(whole) else f"weigh its {label}s otherwise"
+            fault = covers if len(part) < len(whole) else f"weigh its {label}s unevenly"
             fix = f"a multiple of {len(whole)}, or " if len(set(whole.values())) == 1 else ""
             return (
-                f"the first {count:,} cases of the split {fault}, so they are no fair sample of it. "
+                f"the cases that are played (the split's first {count:,}) {fault}, so they are "
+                "not a fair sample of it. "
                 f"Use {fix}all {len(listed):,}."
             )
     return None

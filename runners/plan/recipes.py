@@ -43,7 +43,8 @@ class EnvRecipe:
         if module:
             load_class("env's module", f"{module}:__name__")
         if name not in gymnasium.registry:
-            raise unknown("env", name, gymnasium.registry)
+            own = "" if module else " An env of your own is module:Id."
+            raise UserError(f"{unknown('env', name, gymnasium.registry)}{own}")
         wrappers = [wrappers] if isinstance(wrappers, str) else wrappers
         classes = [load_class("wrapper", w) if isinstance(w, str) else w for w in wrappers]
         return cls(gymnasium.registry[name], wrappers=classes)

@@ -16,7 +16,8 @@ def show_catalog(only: str | None) -> None:
     if only in (None, "envs"):
         rows = [(e, " ".join(name for name in AGENTS if AGENTS[name].suits(e))) for e in ours]
         caption = (
-            "Envs, for --env. Any other Gymnasium id works too, and so does your own module:Id."
+            "Envs, for --env. Any other Gymnasium id works too, and so does your own module:Id. "
+            "The metaworld/ envs need the extra physzoo[metaworld]."
         )
         show_table(caption, ("Env", "Agents that suit it"), rows)
     if only in (None, "agents"):

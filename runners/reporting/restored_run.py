@@ -36,7 +36,7 @@ class RestoredRun:
     ) -> None:
         self._run, self._config, self._agent, self._checkpoint = run, run.config, agent, checkpoint
         self._env = env or str(self._config["env"])
-        advice = "name the env, with `physzoo show --env module:Id`."
+        advice = "add --env module:Id to `physzoo show`."
         if env is None and self._env not in gymnasium.registry:
             raise UserError(f"{run.path} is of an env of your own. To import that, {advice}")
         self._named = EnvRecipe.named(self._env)

@@ -62,7 +62,7 @@ def _scores(groups: Sequence[Group]) -> Table:
         texts.insert(2, "Seeds", numbers["seeds"].astype(str))
     caption = (
         "Means, ± the standard deviation over any folds, with 95% intervals in parentheses. Rates and "
-        "scores are in percent. IQM is the interquartile mean of each run's first metric."
+        "scores are in percent. IQM is the first metric's mean over the middle half of the episodes."
     )
     return Table("scores", caption, numbers, texts)
 
@@ -138,14 +138,14 @@ def _paper(groups: Sequence[Group]) -> Table:
             for agent in agents:
                 if (group := by_agent.get(agent)) and (estimate := group.estimates.get(name)):
                     numbers[agent] |= {column: estimate.mean, **_beside(column, estimate)}
-                    cells[agent].append(
-                        _cell(group, name, own, estimate._replace(std_over_folds=None))
-                    )
+                    cells[agent].append(_cell(group, name, own, estimate))
                 else:
                     cells[agent].append("")
     counts = sorted({len(group.entries) for group in groups})
     seeds = f", over {' or '.join(map(str, counts))} training seeds" if counts != [1] else ""
-    caption = f"Agents by setup. Means{seeds}, with 95% intervals in parentheses."
+    spread = any("±" in cell for row in cells.values() for cell in row[1:])
+    folds = ", ± the standard deviation over folds" * spread
+    caption = f"Agents by setup. Means{seeds}{folds}, with 95% intervals in parentheses."
     if any("@" in heading for heading in headings):
         caption += " Success@n is the percentage of cases that were solved within n attempts."
     texts = pd.DataFrame(cells.values(), columns=headings)

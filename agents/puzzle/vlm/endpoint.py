@@ -37,7 +37,9 @@ class Endpoint:
         self, base_url: str | None, key_variable: str, retries: int, timeout: float
     ) -> None:
         if not importlib.util.find_spec("openai"):
-            raise UserError("vlm needs the OpenAI client. Install it with the extra physzoo[vlm].")
+            raise UserError(
+                "vlm needs the OpenAI client. Install it with pip install 'physzoo[vlm]'."
+            )
         self._url, self._key_variable = _checked_url(base_url), key_variable
         self._retries, self._timeout, self._has_answered = retries, timeout, False
         self._key()
