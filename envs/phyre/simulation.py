@@ -66,8 +66,8 @@ def outcomes(
         engine: The simulator: `fast`, `plain` (the same without its shortcuts) or `official`.
 
     Returns:
-        An int8 array of shape (n,) with the `Status` of each action: 1 if it solves the task, -1
-        if it does not, and 0 if it is invalid.
+        An int8 array of shape (n,) with the `Status` of each action. That is 1 if it solves the
+        task, -1 if it does not, and 0 if it is invalid.
     """
     threads = thread_count(threads)
     task, batch, simulator = load_task(task_id), as_batch(actions), get_engine(engine)

@@ -98,7 +98,7 @@ class OutcomeTable:
             threads: Number of threads that simulate. None uses one per core.
 
         Returns:
-            An int8 array of shape (count,): 1 for solved, -1 for not solved and 0 for invalid.
+            An int8 array of shape (count,), with 1 for solved, -1 for not solved and 0 for invalid.
         """
         actions = standard_actions(count, BALLS_PER_TIER[self.tier])
         while len(row := np.array(self.stored(task_id)[:count])) < count:

@@ -217,6 +217,8 @@ class TrainRequest(Request):
     Args:
         out: Folder to store the run and its checkpoints in. A folder that already holds files is
             never overwritten.
+        fold: Number of the fold to train on, if the env has folds. A fold is one of a benchmark's
+            fixed divisions of its tasks into train, dev and test. By default, it is 0.
         split: Split to train on, if the env has splits: `train`, `dev` or `trainval` (both of
             those). By default, it is `train`. If no dev cases are left out of training, no best
             checkpoint is chosen, and the last one stands for the run.
