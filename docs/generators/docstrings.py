@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,6 +50,8 @@ def lineage(kind: type) -> list[Any]:
 
 def parse(source: Any) -> Parsed:
     parsed = Parsed()
+    if source.docstring and re.search(r"^(Returns|Yields):\n.*:", source.docstring.value, re.M):
+        raise ValueError(f"In {source.path}, a colon makes the start of the result read as a type.")
     options = {"warnings": False, "returns_multiple_items": False, "returns_named_value": False}
     for section in source.docstring.parse("google", **options) if source.docstring else ():
         match section.kind.value:
