@@ -30,6 +30,7 @@ except ImportError:
     raise UserError("--ray needs Ray. Install it with pip install 'physzoo[ray]'.") from None
 
 _WAIT = 0.05  # seconds for which a node waits for a message, before it takes new ones
+_CLOSING = 10  # seconds for which a node may tidy up, before its actor is killed
 _MAX_BUNDLE = 100 << 20  # bytes
 
 
@@ -65,12 +66,18 @@ class _Host:
     """The Ray actor that runs a worker process on a node."""
 
     def __init__(self, files: dict[str, bytes]) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="physzoo-", ignore_cleanup_errors=True)
-        for name, content in files.items():
-            (path := Path(self._folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+        self._files, self._held = files, contextlib.ExitStack()
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._worker = WorkerProcess(self._replies.put, self._folder.name)
+
+    def start(self) -> None:
+        """Not part of `__init__`, so that an actor which is killed as it loads leaves no folder."""
+        scratch = tempfile.TemporaryDirectory(prefix="physzoo-", ignore_cleanup_errors=True)
+        folder = self._held.enter_context(scratch)
+        for name, content in self._files.items():
+            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        self._worker = WorkerProcess(self._replies.put, folder)
+        self._held.callback(self._worker.stop)
 
     def version(self) -> tuple[str, str]:
         return importlib.metadata.version("physzoo"), socket.gethostname()
@@ -83,8 +90,7 @@ class _Host:
         return []
 
     def close(self) -> None:
-        self._folder.cleanup()  # first, since the pool waits only a second for this call
-        self._worker.stop()
+        self._held.close()
 
 
 class _Remote:
@@ -93,6 +99,7 @@ class _Remote:
     def __init__(self, host: Any, deliver: Callable[[bytes], None]) -> None:
         self._host, self._deliver, self._stopped = host, deliver, threading.Event()
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._started = False
         self._relay = threading.Thread(target=self._carry_messages, daemon=True)
         self._relay.start()
 
@@ -102,13 +109,16 @@ class _Remote:
     def stop(self) -> None:
         self._stopped.set()
         self._relay.join()
-        ray.wait([self._host.close.remote()], timeout=1)
+        if self._started:
+            ray.wait([self._host.close.remote()], timeout=_CLOSING)
         ray.kill(self._host)
 
     def _carry_messages(self) -> None:
         try:
             if answer := self._answer(self._host.version.remote()):
                 _check_version(*answer)
+                self._started = True
+                self._answer(self._host.start.remote())
             while not self._stopped.is_set():
                 for reply in self._answer(self._host.exchange.remote(_drained(self._outbox))):
                     self._deliver(reply)

@@ -47,6 +47,8 @@ def node(temporary, *flags):
         f"--node-ip-address={LOOPBACK}",
         "--num-cpus=1",
         "--object-store-memory=80000000",
+        "--min-worker-port=0",  # any free one: nodes on one machine would race for Ray's usual range
+        "--max-worker-port=0",
         *flags,
     ]
     variables = os.environ | RAY | {"PYTHONUNBUFFERED": "1", "TMPDIR": str(temporary)}
