@@ -25,10 +25,14 @@ RAY = {
 }
 LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outward address
 AGENT = """
+import os, pathlib, time
 import numpy as np
 
 class Mine:
     def act(self, observation):
+        (arrivals := pathlib.Path({arrivals!r})).joinpath(str(os.getpid())).touch()
+        while len(os.listdir(arrivals)) < 2:  # so that the run cannot end before both nodes work
+            time.sleep(0.05)
         return np.random.uniform(-1, 1, 1)
 """
 
@@ -70,7 +74,8 @@ def node(temporary, *flags):
 
 @pytest.mark.slow
 def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path, other_home):
-    (tmp_path / "mine.py").write_text(AGENT)
+    (arrivals := tmp_path / "arrivals").mkdir()
+    (tmp_path / "mine.py").write_text(AGENT.format(arrivals=str(arrivals)))
     port = free_port()
     cluster = ("--ray", f"{LOOPBACK}:{port}")
     playing = ("--env", COUNTDOWN, "--agent", "mine:Mine")
@@ -79,7 +84,6 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         head = ("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}")
         stack.enter_context(node(scratch / "head", *head))
-        kill_worker = stack.enter_context(node(scratch / "other", f"--address={LOOPBACK}:{port}"))
 
         evaluation = ("eval", *playing, "--episodes", 120, "--videos", 1, "--log-steps", "reward")
         process = command(
@@ -87,11 +91,17 @@ def test_a_cluster_gives_local_results_though_a_node_is_killed(command, tmp_path
             "--env-kwargs",
             "pause=0.02",
             *cluster,
+            "--workers=2",
             "--out",
             "spread",
             wait=False,
             **RAY,
         )
+        stack.callback(process.kill)
+        # Only now, or Ray might attach the command itself to the node that is going to be killed.
+        while process.poll() is None and not any(arrivals.iterdir()):
+            time.sleep(0.05)
+        kill_worker = stack.enter_context(node(scratch / "other", f"--address={LOOPBACK}:{port}"))
         while process.poll() is None and not played_out_of_order(tmp_path / "spread"):
             time.sleep(0.05)
         assert process.poll() is None, process.communicate()
