@@ -6,6 +6,7 @@ from pathlib import Path
 import tyro
 
 from docs.generators.blocks import blocks_of, carry_out
+from envs.core.storage import write_text
 
 PAGES = tuple(sorted((Path(__file__).parents[1] / "tutorials").glob("*.md")))
 
@@ -17,16 +18,17 @@ def main(pages: tuple[Path, ...] = PAGES) -> None:
         pages: The tutorials to do.
     """
     for page in pages:
-        outputs, printed = [], ""
+        text, outputs, printed = page.read_text(encoding="utf-8"), [], ""
         with tempfile.TemporaryDirectory() as folder:
             for block in blocks_of(page):
                 if block.language == "text":
                     outputs.append((block.span, printed))
                 printed = carry_out(block, Path(folder))
-        text = page.read_text(encoding="utf-8")
+        if page.read_text(encoding="utf-8") != text:
+            raise RuntimeError(f"{page} was edited while its commands ran. Run this again.")
         for (start, end), printed in reversed(outputs):
             text = text[:start] + printed + text[end:]
-        page.write_text(text, encoding="utf-8")
+        write_text(page, text)
         print(f"Wrote {len(outputs)} outputs into {page}", flush=True)
 
 
